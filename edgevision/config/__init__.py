@@ -1,0 +1,1 @@
+"""unit.yaml and room.yaml: reading, validation and schemas."""

@@ -1,0 +1,1 @@
+"""From heads to seats over time: tracking, attention and smiles."""

@@ -1,0 +1,1 @@
+"""Builds and measures models. The unit never imports this package."""

@@ -1,0 +1,1 @@
+"""From pixels to heads: the Python side of the forest core."""
