@@ -164,7 +164,7 @@ class Room(Section):
     nose_height: NoseHeight = 1.2
     """Metres from the floor to a seated student's nose."""
     seats: Annotated[list[Seat], Field(min_length=1, max_length=MAX_SEATS)]
-    targets: Annotated[list[Target], Field(max_length=MAX_TARGETS)] = []
+    targets: list[Target] = Field(default=[], max_length=MAX_TARGETS)
 
     def seat_positions(self) -> np.ndarray:
         """(n, 3): every seat's nose, excluded seats too."""
