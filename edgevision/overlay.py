@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgevision.canvas import INK, PAPER, SMILE, Canvas
-from edgevision.geometry.blanking import blank_excluded
+from edgevision.geometry.blanking import blanked, excluded_boxes
 from edgevision.geometry.layout import Layout
 from edgevision.readings import ABSENT, AWAY, DESK, UNKNOWN, Heads, Reading, Seats
 
@@ -44,12 +44,11 @@ def pointer_tips(heads: Heads) -> np.ndarray:
 
 def draw(image: np.ndarray, reading: Reading, layout: Layout | None = None) -> np.ndarray:
     """A copy of a BGR frame with the reading on it, and excluded seats blanked."""
-    canvas = Canvas(image.copy())
+    canvas = Canvas(blanked(image, excluded_boxes(layout.room if layout else None)))
     heads, seats = reading.heads, reading.seats
     tags: list[tuple[str, str]] = [("", TARGET_COLOURS[0])] * len(heads)
     smiling = heads.smile > 0.5
     if seats and layout:
-        blank_excluded(canvas.image, layout)
         tags = [("", BUILT_IN_COLOURS[UNKNOWN])] * len(heads)
         pixels, sides = layout.seat_pixels[~layout.excluded], layout.face_px[~layout.excluded]
         for index, (seat, head) in enumerate(zip(seats.ids, seats.head, strict=True)):

@@ -29,6 +29,7 @@ class FileError(UserError):
     """A refused file. `errors` has a line for each cause; the message is the first of them."""
 
     def __init__(self, name: str, causes: list[tuple[int | None, str]]) -> None:
+        self.cause = causes[0][1]
         self.errors = [
             f"{name}:{line}: {cause}" if line else f"{name}: {cause}"
             for line, cause in causes[:MAX_ERRORS]

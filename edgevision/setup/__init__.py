@@ -1,0 +1,1 @@
+"""The calibration page, and seats proposed from where heads have been."""
