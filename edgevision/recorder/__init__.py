@@ -1,0 +1,1 @@
+"""The school server's database of every unit's events, summaries and rooms."""

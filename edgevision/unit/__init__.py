@@ -1,0 +1,1 @@
+"""The appliance: its main loop, clock, calibration, pace and health."""
