@@ -48,6 +48,7 @@ class Document:
         self._values = 0
         if len(data) > MAX_BYTES:
             raise FileError(name, [(None, "larger than the limit of 1 MB")])
+        data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
         try:
             self.value = self._read(yaml.parse(data, yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
@@ -176,6 +177,8 @@ def _syntax_cause(error: yaml.MarkedYAMLError, data: bytes) -> tuple[int, str]:
     text = b"".join(data.splitlines()[line : line + 1])
     if b"\t" in text[: len(text) - len(text.lstrip(b" \t-"))]:
         return line + 1, "a tab is used to indent; YAML needs spaces"
+    if text.startswith(b"```"):
+        return line + 1, "``` is Markdown, not YAML; remove this line"
     cause = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != line:
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"

@@ -16,7 +16,13 @@ class Layout:
     def __init__(self, room: Room, frame_size: tuple[int, int] | None = None) -> None:
         self.room = room
         self.frame_size = frame_size or room.camera.image_size
-        _check_shape(self.frame_size, room.camera.image_size)
+        if not is_scaled(self.frame_size, room.camera.image_size):
+            raise UserError(
+                "the frame is {}x{}, but the room was calibrated at {}x{}, another aspect ratio; "
+                "capture at that ratio or calibrate again".format(
+                    *self.frame_size, *room.camera.image_size
+                )
+            )
         self.camera = room.camera.solved.scaled(self.frame_size)
         self.seat_ids = tuple(seat.id for seat in room.seats)
         self.excluded = np.array([seat.excluded for seat in room.seats])
@@ -28,12 +34,7 @@ class Layout:
         self.target_corners = np.array([t.corners for t in room.targets]).reshape(-1, 2, 3)
 
 
-def _check_shape(frame_size: tuple[int, int], image_size: tuple[int, int]) -> None:
-    (width, height), (calibrated_width, calibrated_height) = frame_size, image_size
-    expected = width * calibrated_height / calibrated_width
-    if abs(height - expected) > max(ROUNDING_PX, ROUNDING_SHARE * expected):
-        raise UserError(
-            f"the frame is {width}x{height}, but the room was calibrated at "
-            f"{calibrated_width}x{calibrated_height}, another aspect ratio; "
-            "capture at that ratio or calibrate again"
-        )
+def is_scaled(frame_size: tuple[int, int], image_size: tuple[int, int]) -> bool:
+    """Whether a frame has the calibration's aspect ratio."""
+    expected = frame_size[0] * image_size[1] / image_size[0]
+    return abs(frame_size[1] - expected) <= max(ROUNDING_PX, ROUNDING_SHARE * expected)

@@ -20,6 +20,7 @@ SAME_PLACE_FACES = 1.0
 MIN_PRESENCE = 0.4  # the share of sightings; somebody walking by stays under it
 LATEST_SIGHTINGS = 30
 MAX_RANGE_RATIO = 1.35  # between the range by nose height and the range by face size
+MIN_DROP_METRES = 0.5  # from camera to noses; with less, a tall student looks metres away
 ROW_STEPS_METRES = np.arange(0.7, 2.5, 0.01)
 STAYED_FACES = 0.5
 CLOSE_METRES = 0.25
@@ -67,6 +68,7 @@ def noses_at(camera: Camera, found: np.ndarray, nose_height: float) -> np.ndarra
     on_plane = camera.at_height(found[:, :2], nose_height)
     ratio = np.linalg.norm(on_plane - camera.position, axis=1) / by_size
     agrees = (ratio < MAX_RANGE_RATIO) & (ratio > 1 / MAX_RANGE_RATIO)
+    agrees &= abs(camera.position[2] - nose_height) >= MIN_DROP_METRES
     return np.where(agrees[:, None], on_plane, camera.position + rays * by_size[:, None])
 
 
