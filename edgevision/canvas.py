@@ -59,7 +59,7 @@ class Canvas:
     def shade(self, corner: np.ndarray, size: np.ndarray) -> None:
         (left, top), (right, bottom) = corner.astype(int), (corner + size).astype(int)
         area = self.image[top:bottom, left:right]
-        area[:] = cv2.add(area // 8, (*_bgr(INK), 0))  # type: ignore[call-overload]
+        area[:] = cv2.add(area // 8, (*_bgr(INK), 0))
 
     def text_width(self, text: str, size: float) -> int:
         return cv2.getTextSize(text, FONT, size / 22, 1)[0][0]

@@ -45,13 +45,15 @@ def frames(path: Path | str) -> Generator[Picture, None, None]:
 def read_image(path: Path) -> np.ndarray:
     """Grey, 16-bit and transparent images too, turned as their EXIF tag says."""
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         image = None
     if image is None:
         raise UserError(f"{path}: not a readable image (empty, damaged or too large)")
     if image.shape[0] * image.shape[1] > MAX_PIXELS:
         raise UserError(f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+    if image.ndim == 2:
+        image = cv2.merge([image] * 3)
     if image.dtype == np.uint8:
         return image
     # A 16-bit file often holds a sensor's 10 or 12 bits, and a float one runs from 0 to 1.

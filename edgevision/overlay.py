@@ -63,7 +63,8 @@ def draw(image: np.ndarray, reading: Reading, layout: Layout | None = None) -> n
         _draw_chart(canvas, target_slices(seats), pixels, int((seats.smiling == 1).sum()))
     tips = pointer_tips(heads)
     for head in np.argsort(heads.face_px):  # near heads over far ones
-        _draw_head(canvas, heads, head, tips[head], *tags[head], smiling[head])
+        text, colour = tags[head]
+        _draw_head(canvas, heads, head, tips[head], text, colour, smiling[head])
     if not seats:
         _draw_chart(canvas, _smile_slices(heads), None, None)
     return canvas.image
@@ -99,7 +100,7 @@ def _draw_head(
         canvas.line([heads.nose[i], tip], INK, stroke + 2)
         canvas.line([heads.nose[i], tip], PAPER, stroke)
         canvas.disc(tip, stroke + 1.5, colour)
-        angles = f"{round(heads.yaw[i]):+d} {round(heads.pitch[i]):+d}"
+        angles = f"{round(heads.yaw[i]):+d}  {round(heads.pitch[i]):+d}"
         canvas.tag(angles, (x + w / 2, y + h + 1.6 * size), 0.85 * size, PAPER, INK)
     if text:
         canvas.tag(text, (x + w / 2, y - 2), size, INK, colour)

@@ -176,7 +176,7 @@ class Room(Section):
     def to_yaml(self) -> str:
         """The file as a person would write it, with a line for each seat, target and point."""
         plain = self.model_dump(mode="json", exclude=self._unsaid(), exclude_none=True)
-        root = yaml.SafeDumper(None, sort_keys=False).represent_data(plain)
+        root = yaml.representer.SafeRepresenter(sort_keys=False).represent_data(plain)
         _one_line_each(root)
         return yaml.serialize(root, allow_unicode=True, width=1000)
 

@@ -64,7 +64,7 @@ class Lens:
         return Lens(size, self.focal_px * size / self.size, self.distortion)
 
     def shows(self, pixels: np.ndarray) -> np.ndarray:
-        return ((pixels >= 0) & (pixels <= self.size)).all(-1)
+        return np.asarray(((pixels >= 0) & (pixels <= self.size)).all(-1))
 
     def to_pixels(self, plane: np.ndarray) -> np.ndarray:
         if self._bends:

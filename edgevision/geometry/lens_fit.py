@@ -53,7 +53,7 @@ def held_out_misses(
     misses = np.full(len(pixels), np.nan)
     for index in range(len(pixels)):
         others = np.delete(pixels, index, 0), np.delete(positions, index, 0)
-        fit = is_fitted and _refine(lens, np.count_nonzero(lens.distortion), *others)
+        fit = is_fitted and _refine(lens, sum(map(bool, lens.distortion)), *others)
         try:
             check_points(lens, *others)
             camera = best_place(fit[1] if fit else lens, *others)
@@ -69,7 +69,7 @@ def _refine(
     """The sum of squared pixel errors and the lens, with `terms` radial coefficients free."""
     (width, height), focal = start.size, start.focal_px[0]
     matrix = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
-    bend = np.zeros(5)
+    bend: np.ndarray = np.zeros(5)
     bend[:terms] = start.distortion[:terms]
     points = [positions.astype(np.float32)], [pixels.astype(np.float32)]
     try:

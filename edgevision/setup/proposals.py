@@ -133,7 +133,7 @@ def propose(room: Room, found: np.ndarray) -> Proposal:
         raise UserError("no seated heads have been seen since the unit started; ask in a lesson")
     seats, notes = moved_seats(room.seats, room.camera.solved, found, room.nose_height)
     try:
-        return Proposal(Room(**dict(room) | {"seats": seats}), notes)
+        return Proposal(Room.model_validate(dict(room) | {"seats": seats}), notes)
     except ValidationError:
         raise UserError("the heads do not fit the old seats; use the setup page") from None
 

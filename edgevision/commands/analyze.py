@@ -1,0 +1,58 @@
+"""Print the heads, poses, smiles and seats of an image, a folder or a video as JSON Lines."""
+
+import argparse
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from edgevision import overlay
+from edgevision.config.room import load_room
+from edgevision.errors import UserError
+from edgevision.json_lines import reading_line
+from edgevision.media import MediaWriter, Picture, frames
+from edgevision.pipeline import Pipeline
+from edgevision.vision.model import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, help="an image, a folder of images or a video")
+    parser.add_argument("--room", type=Path, help="a room file; adds each seat's state")
+    parser.add_argument(
+        "--overlay",
+        type=Path,
+        metavar="OUT",
+        help="also draw the results: an image, folder or video",
+    )
+    parser.add_argument("--model", type=Path, metavar="FILE", help="in place of the shipped model")
+    parser.add_argument("--threads", type=int, default=1, help="for the forests (default: 1)")
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.threads < 1:
+        raise UserError("--threads must be 1 or more")
+    room = load_room(args.room) if args.room else None
+    writer = MediaWriter(args.overlay, args.path) if args.overlay else None
+    pipeline = Pipeline(load_model(args.model), room, args.threads)
+    try:
+        for picture in _read_ahead(frames(args.path)):
+            if picture.index == 0:
+                pipeline.reset()
+            try:
+                reading = pipeline.process(picture.image, picture.seconds)
+            except UserError as error:
+                raise UserError(f"{picture.source}: {error}") from None
+            if writer:
+                writer.write(picture, overlay.draw(picture.image, reading, pipeline.layout))
+            print(reading_line(str(picture.source), picture.index, reading), flush=True)
+    finally:
+        if writer:
+            writer.close()
+
+
+def _read_ahead(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    """Decoding a frame takes longer than reading its seats, so the two overlap."""
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(next, pictures, None)
+        while picture := coming.result():
+            coming = decoder.submit(next, pictures, None)
+            yield picture
