@@ -26,8 +26,9 @@ def open_camera(
         return Camera(partial(PiCamera, size, fps), fps, framing)
     if source == "jetson":
         return Camera(partial(JetsonCamera, size, fps), fps, framing)
-    if source.startswith("/dev/") and not source.startswith("/dev/shm/"):
-        return Camera(partial(UsbCamera, source, size), fps, framing)
+    device = f"/dev/video{source}" if source.isdigit() else source
+    if device.startswith(("/dev/video", "/dev/v4l/")):
+        return Camera(partial(UsbCamera, device, size), fps, framing)
     if "://" in source:
         return Camera(partial(NetworkCamera, source), fps, framing)
     return Camera(VideoFile(source), fps, framing)

@@ -51,11 +51,10 @@ class AimWatch:
         sightings[edges.shown[y, x] == 0] = 0  # under a mask that is new
         nearby = directions_nearby(edges)
         seen = nearby[y + REACH_PX, x + REACH_PX] >> direction & 1 == 1
-        if np.count_nonzero(sightings) < FEWEST_LANDMARKS or self._fit(seen) > 0.6:
-            moved: bool | None = False
+        plain = np.count_nonzero(sightings) < FEWEST_LANDMARKS or self._fit(seen) > 0.6
+        moved = False if plain else self._search(nearby)
+        if moved is False and not self.moved:
             self._learn(edges, seen)
-        else:
-            moved = self._search(nearby)
 
         if moved is None or moved == self.moved:
             self._dissent.clear()
@@ -99,7 +98,7 @@ class AimWatch:
         if here < 0.06:
             return True
         best = max(level.max(), *(fits(roll).max() for roll in ROLLS[1:])) - chance
-        if best > 0.2 and here < 0.5 * best:
+        if here < 0.62 * best:
             return True
         return False if here > 0.12 and here > 0.8 * best else None
 

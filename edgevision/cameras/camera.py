@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,7 @@ class Camera:
         self._due = -math.inf
         self._alive_at = time.monotonic()
         self._frame_at: float | None = None
+        self._video_start: float | None = None
         self._thread = threading.Thread(target=self._run, args=[source], name="camera", daemon=True)
         self._thread.start()
 
@@ -56,6 +57,9 @@ class Camera:
         with self._changed:
             self._changed.wait_for(lambda: self._newest or self._ended, timeout)
             frame, self._newest = self._newest, None
+            if frame and not self._live and self._video_start is None:
+                self._video_start = time.monotonic()
+                frame = replace(frame, seconds=self._video_start)
             self._changed.notify_all()
         if frame:
             self._view_problem = frame.problem
@@ -112,8 +116,8 @@ class Camera:
         self._wanted(0.0)
         self._offer(video, time.monotonic())
         with self._changed:
-            self._changed.wait_for(lambda: not self._newest or self._closing.is_set())
-        start = time.monotonic()
+            self._changed.wait_for(lambda: self._video_start or self._closing.is_set())
+        start = self._video_start or 0.0
         while video.advance():
             if self._wanted(video.seconds):
                 if self._closing.wait(start + video.seconds - time.monotonic()):
@@ -163,7 +167,8 @@ class Camera:
         """Thins a faster source to the frame rate, without losing a frame to jitter."""
         if seconds < self._due - 0.3 * self._period:
             return False
-        self._due = max(self._due, seconds - 0.3 * self._period) + self._period
+        in_step = seconds < self._due + 0.7 * self._period
+        self._due = (self._due if in_step else seconds) + self._period
         return True
 
     def _offer(self, source: Source, seconds: float) -> None:

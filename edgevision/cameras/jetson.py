@@ -24,10 +24,11 @@ class JetsonCamera:
 
     def __init__(self, size: Size | None, fps: float) -> None:
         mode, sensor, top_fps = largest_mode()
-        # Argus stretches the sensor's picture to any size, so the height follows from the width.
+        # Argus stretches the sensor's picture to any size, so we keep its shape ourselves.
         # I420 rows have no padding when the width is a multiple of 8.
-        width = (size or default_size(sensor))[0] // 8 * 8
-        height = round(width * sensor[1] / sensor[0] / 2) * 2
+        widest, tallest = size or default_size(sensor)
+        width = round(min(widest, tallest * sensor[0] / sensor[1])) // 8 * 8
+        height = width * sensor[1] // sensor[0] // 2 * 2
         self._shape = height, width
         self._planes = np.empty(width * height * 3 // 2, np.uint8)
         rate = max(2, min(round(fps), top_fps))
