@@ -11,13 +11,12 @@ from pathlib import Path
 from edgevision.config.room import Room, load_room
 from edgevision.delivery import topics
 from edgevision.delivery.options import add_broker_arguments, add_timeout, broker_from, unit_id
-from edgevision.delivery.remote import RemoteUnit
+from edgevision.delivery.remote import WAITING, RemoteUnit
 from edgevision.errors import UserError
 from edgevision.events import Fields
 from edgevision.unit.calibration import LARGEST_STEP
 
 LOOK_SECONDS = 2
-WAITING = 3
 
 log = logging.getLogger(__name__)
 

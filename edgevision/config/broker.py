@@ -47,7 +47,7 @@ def _node(node: str) -> str:
     return node
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -94,7 +94,7 @@ class Broker(Section):
     def uses_tls(self) -> bool:
         if self.tls is not None:
             return self.tls
-        local = all(_is_loopback(split_node(node)[0]) for node in self.host)
+        local = all(is_loopback(split_node(node)[0]) for node in self.host)
         return not local or bool(self.ca_file or self.cert_file)
 
     @property

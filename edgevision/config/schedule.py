@@ -42,7 +42,7 @@ def minutes(text: str) -> range:
     return range(start, end)
 
 
-def _time_zone(name: str) -> str:
+def known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -56,7 +56,7 @@ Periods = Annotated[list[str], BeforeValidator(one_or_more, json_schema_input_ty
 class Schedule(Section):
     """Outside these hours, and while the time is not known, the camera is closed."""
 
-    time_zone: Annotated[str, AfterValidator(_time_zone)]
+    time_zone: Annotated[str, AfterValidator(known_zone)]
     """An IANA name, such as Europe/London."""
     hours: dict[str, Periods]
     """Days (mon, mon-fri or mon,wed), each with periods such as 08:30-15:30."""

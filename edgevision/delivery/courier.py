@@ -136,8 +136,12 @@ class Courier(threading.Thread):
     def _nobody_is_asking(self) -> bool:
         return not self._requests and time.monotonic() - self._asked_at > LINGER_SECONDS
 
+    def _must_leave(self) -> bool:
+        unreachable = self.link.problem is not None and not self.link.connected
+        return time.monotonic() >= self._leave_by or (unreachable and self._leave_by < math.inf)
+
     def _deliver_until(self, done: Callable[[], bool]) -> None:
-        while not done() and time.monotonic() < self._leave_by:
+        while not done() and not self._must_leave():
             self._empty_inbox()
             if time.monotonic() >= self._chores_at:
                 more = self._chores(self.outbox)

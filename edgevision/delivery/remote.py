@@ -9,6 +9,8 @@ from edgevision.delivery.link import PUBACK_SECONDS, Link
 from edgevision.errors import UserError
 from edgevision.events import Fields
 
+WAITING = 3  # the exit status when a request has been left for a unit that did not answer
+
 
 class RemoteUnit(Link):
     """A link that hears some of one unit's topics, and its status."""

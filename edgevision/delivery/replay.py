@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from edgevision.config.room import Room
 from edgevision.delivery import topics
 from edgevision.delivery.outbox import Outbox
 from edgevision.events import serialise, to_json
@@ -39,7 +40,7 @@ class Batch(BaseModel):
     boot: BootName
     covered: Ranges
     messages: list[tuple[str, dict[str, Any]]]  # each topic under the unit's, with its payload
-    rooms: dict[Count, dict[str, Any] | None]
+    rooms: dict[Count, Room | None]
 
 
 def ledgers(outbox: Outbox) -> Iterator[str]:

@@ -67,6 +67,7 @@ def _postgresql(target: str) -> sql.Engine:
         return sql.create_engine(
             url.set(drivername="postgresql+psycopg"),
             json_serializer=to_json,
+            pool_pre_ping=True,
             connect_args={"connect_timeout": 10},
         )
     except (ArgumentError, ValueError):

@@ -39,7 +39,7 @@ class Intake:
         units, boots = schema.units.c, schema.boots.c
         named = units.name.in_({arrival.unit for arrival in arrivals})
         found = self._connection.execute(sql.select(units.name, units.id).where(named))
-        self._units: dict[str, int] = dict(found.tuples().all())
+        self._units: dict[str, int] = {row.name: row.id for row in found}
         ids, names = self._units.values(), {arrival.boot or "" for arrival in arrivals}
         wanted = boots_where(self._connection, boots.unit_id.in_(ids), boots.name.in_(names))
         self._boots = {(boot.unit_id, boot.name): boot for boot in wanted}

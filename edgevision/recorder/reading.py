@@ -15,7 +15,7 @@ from edgevision.recorder.rows import LONGEST_SUMMARY_SECONDS, to_fields
 def unit_ids(connection: sql.Connection) -> dict[str, int]:
     """Every unit's name, in order, with its id in the tables."""
     query = sql.select(schema.units.c.name, schema.units.c.id).order_by(schema.units.c.name)
-    return dict(connection.execute(query).tuples().all())
+    return {row.name: row.id for row in connection.execute(query)}
 
 
 def find_unit(connection: sql.Connection, name: str) -> int:
@@ -60,3 +60,12 @@ def room(connection: sql.Connection, unit_id: int, boot_id: int, revision: int) 
     )
     found = connection.scalars(query.order_by(column.boot_id.desc())).first()
     return Room.model_validate(found) if found else None
+
+
+def has_seat(connection: sql.Connection, unit_id: int, seat: str) -> bool:
+    rooms, events = schema.rooms.c, schema.events.c
+    for found in connection.scalars(sql.select(rooms.room).where(rooms.unit_id == unit_id)).all():
+        if any(entry["id"] == seat for entry in found["seats"]):
+            return True
+    theirs = sql.exists().where(events.unit_id == unit_id, events.seat == seat)
+    return bool(connection.scalar(sql.select(theirs)))

@@ -15,6 +15,7 @@ import threading
 import time
 
 import paho.mqtt.client as mqtt
+import pytest
 
 
 def free_port():
@@ -144,3 +145,15 @@ class Subscriber:
 
     def __exit__(self, *_):
         self.close()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def heard(broker):
+    with Subscriber(broker.port) as subscriber:
+        yield subscriber

@@ -211,6 +211,13 @@ def running(unit, script, survey=None):
     assert not appliance.thread.is_alive()
 
 
+def played(unit, script):
+    """Plays a script of limited `seconds` to its end, and returns each (boot, message) made."""
+    with running(unit, script) as appliance:
+        appliance.thread.join(60)
+    return appliance.made
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("config")
