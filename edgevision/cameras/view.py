@@ -1,7 +1,7 @@
 """Judges whether a picture shows the room: not dark, covered, frozen or moved.
 
-Each frame costs a glance at a few hundred pixels. The closer look, at a thumbnail's edges, is taken
-every few seconds, and at once when the glance shows that much has changed.
+A few times a second it glances at a few hundred pixels. The closer look, at a thumbnail's edges, is
+taken every few seconds, and at once when the glance shows that much has changed.
 """
 
 import math
@@ -13,10 +13,10 @@ from edgevision.cameras.aim import AimWatch
 from edgevision.cameras.edges import THUMBNAIL, find_edges, thumbnail
 from edgevision.cameras.framing import Framing
 
-GLANCE = 32, 18
-LOOK_SECONDS = 4.0
+GLANCE_COLUMNS = 32
+GLANCE_SECONDS = 0.25
+LOOK_SECONDS = 5.0
 DOUBT_SECONDS = 1.0  # between looks while something seems wrong
-SOONEST_SECONDS = 0.25
 CHANGE = 0.15  # of the brightness, averaged over the picture
 DARK_LEVEL = 28  # of 255; a lamp or a screen in a dark room may be brighter
 DIM_LEVEL = 40
@@ -31,35 +31,38 @@ class View:
         shown = framing.blank(np.full(THUMBNAIL[::-1], 255, np.uint8))
         self._shown = cv2.erode(shown, np.ones((9, 9), np.uint8))  # a mask's rim is no edge
         self._problem: str | None = None
-        self._glance = b""
-        self._changed_at = self._looked_at = -math.inf
-        self._glance_at_look = np.zeros(GLANCE[::-1], np.uint8)
+        self._glance = self._glance_at_look = b""
+        self._changed_at = self._glanced_at = self._looked_at = -math.inf
         self._much_change = 0.0
         self._usual_edge_px = 0
 
     def judge(self, image: np.ndarray, seconds: float, frozen_seconds: float) -> str | None:
-        glance = cv2.resize(image, GLANCE, interpolation=cv2.INTER_NEAREST)
-        if glance.ndim == 3:
-            glance = cv2.cvtColor(glance, cv2.COLOR_BGR2GRAY)
-        if (pixels := glance.tobytes()) != self._glance:
-            self._glance, self._changed_at = pixels, seconds
-        self.still_seconds = seconds - self._changed_at
-
-        aim, waited = self.aim, seconds - self._looked_at
-        doubt = self._problem or (aim and aim.in_doubt)
-        if waited >= (DOUBT_SECONDS if doubt else LOOK_SECONDS) or (
-            waited >= SOONEST_SECONDS
-            and cv2.norm(glance, self._glance_at_look, cv2.NORM_L1) > self._much_change
-        ):
-            self._looked_at, self._glance_at_look = seconds, glance
-            self._much_change = CHANGE * cv2.sumElems(glance)[0] + 2 * glance.size
-            self._problem = self._look(image, seconds, aim)
-
+        aim = self.aim
+        if seconds - self._glanced_at >= GLANCE_SECONDS:
+            self._glance_at(image, seconds)
+            doubt = self._problem or (aim and aim.in_doubt)
+            due = seconds - self._looked_at >= (DOUBT_SECONDS if doubt else LOOK_SECONDS)
+            if due or self._much_has_changed():
+                self._looked_at, self._glance_at_look = seconds, self._glance
+                self._much_change = CHANGE * sum(self._glance) + 2 * len(self._glance)
+                self._problem = self._look(image, seconds, aim)
         if self._problem:
             return self._problem
         if self.still_seconds >= frozen_seconds:
             return "frozen"
         return "moved" if aim and aim.moved else None
+
+    def _glance_at(self, image: np.ndarray, seconds: float) -> None:
+        step = max(image.shape[1] // GLANCE_COLUMNS, 1)
+        green = image[..., 1] if image.ndim == 3 else image
+        glance = green[step // 2 :: step, step // 2 :: step].tobytes()
+        if glance != self._glance:
+            self._glance, self._changed_at = glance, seconds
+        self._glanced_at, self.still_seconds = seconds, seconds - self._changed_at
+
+    def _much_has_changed(self) -> bool:
+        now, then = (np.frombuffer(g, np.uint8) for g in (self._glance, self._glance_at_look))
+        return len(now) != len(then) or cv2.norm(now, then, cv2.NORM_L1) > self._much_change
 
     def _look(self, image: np.ndarray, seconds: float, aim: AimWatch | None) -> str | None:
         small = thumbnail(image)

@@ -62,7 +62,7 @@ def test_a_tremor_is_no_knock(watched):
     "turn", [{"pan": 1.5}, {"tilt": -1.5}, {"pan": 3, "tilt": 3}, {"pan": -20}, {"roll": 4}]
 )
 def test_a_knock_is_noticed_until_it_is_undone(watched, turn):
-    assert set(watched.show(crowded(photograph(WALL, **turn), 1, 15), 20)[14:]) == {"moved"}
+    assert set(watched.show(crowded(photograph(WALL, **turn), 1, 15), 20)[15:]) == {"moved"}
     assert watched.show(ROOM)[-1] is None
 
 
