@@ -1,4 +1,4 @@
-# A Pi with a camera module, mounted upside down. Every setting is in docs/configuration.md.
+# A Pi with a camera module, mounted upside down.
 id: room-101
 source: picamera
 capture: {rotation: 180}

@@ -7,6 +7,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from edgevision.provisioning.boot import KEYS, NETWORK, UNIT
 from edgevision.provisioning.school import plan_school, write_school
 from edgevision.provisioning.sheet import COLUMNS
 
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     beside = args.sheet.parent
-    shared = args.shared or (beside / "shared" if (beside / "shared/unit.yaml").exists() else None)
+    usual = any((beside / "shared" / name).exists() for name in (UNIT, NETWORK, KEYS))
+    shared = args.shared or (beside / "shared" if usual else None)
     out = args.out or beside / "provisioned"
     folders = plan_school(args.sheet, shared, args.broker)
     new = write_school(folders, out)

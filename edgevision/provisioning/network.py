@@ -1,6 +1,7 @@
 """network.yaml: a unit's Wi-Fi and time servers, and the system files that put them into effect."""
 
 import re
+import unicodedata
 import uuid
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ Country = Annotated[
 
 
 class Wifi(Section):
-    ssid: Line
+    ssid: Annotated[Line, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
     password: Line | None = Field(default=None, repr=False)
     open: bool = False
     """Says that the network has no password, so that a forgotten one is not taken for that."""
