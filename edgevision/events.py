@@ -5,7 +5,6 @@ Durations come from the monotonic clock, in whole milliseconds, so that they add
 
 import json
 import math
-from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ SMILING = {1: True, 0: False, -1: None}
 EPOCH = datetime(1970, 1, 1)
 
 Fields = dict[str, Any]
-to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 
 
 class Message(NamedTuple):
@@ -33,7 +32,7 @@ class Message(NamedTuple):
     uptime_ms: int
     time_ms: int | None  # Unix time; None while the clock is not set
     revision: int
-    body: str  # the kind's own fields, as a JSON object
+    body: str  # the kind's own fields, as a JSON object; a summary's begin with its seconds
 
 
 def rfc3339(time_ms: int | None) -> str | None:
@@ -53,7 +52,7 @@ def serialise(message: Message, unit: str, boot: str) -> str:
         "seq": message.seq,
     }
     if message.kind == SUMMARY:
-        length_ms = round(json.loads(message.body)["seconds"] * 1000)
+        length_ms = round(float(message.body[len('{"seconds":') : message.body.index(",")]) * 1000)
         head["start"] = rfc3339(None if time_ms is None else time_ms - length_ms)
     else:
         head["seat"] = message.seat
@@ -66,13 +65,14 @@ def with_totals(summary: Fields) -> Fields:
     by_target = dict.fromkeys(summary["seat_seconds"], 0.0)
     for seat in seats:
         for target, seconds in seat["seat_seconds"].items():
-            by_target[target] = round(by_target.get(target, 0) + seconds, 3)
+            by_target[target] = by_target.get(target, 0) + seconds
     totals = {
         key: round(sum(seat.get(key) or 0 for seat in seats), 3)
         for key in ("smile_seconds", "mouth_seconds")
         if summary.get(key) is not None
     }
-    return summary | totals | {"seat_seconds": by_target}
+    rounded = {target: round(seconds, 3) for target, seconds in by_target.items()}
+    return summary | totals | {"seat_seconds": rounded}
 
 
 def without_seats(summary: Fields, unwanted: Callable[[str], bool]) -> Fields:
@@ -128,12 +128,12 @@ class SeatState:
         self.target: str | None = None
         self.smiling: bool | None = None
         self.target_since_ms = self.smile_since_ms = self.counted_ms = now_ms
-        self.target_ms: Counter[Any] = Counter()
+        self.target_ms: dict[str | None, int] = {}
         self.smile_ms = self.mouth_ms = 0
 
     def count(self, now_ms: int) -> None:
         if elapsed_ms := now_ms - self.counted_ms:
-            self.target_ms[self.target] += elapsed_ms
+            self.target_ms[self.target] = self.target_ms.get(self.target, 0) + elapsed_ms
             self.smile_ms += elapsed_ms * bool(self.smiling)
             self.mouth_ms += elapsed_ms * (self.smiling is not None)
             self.counted_ms = now_ms

@@ -1,6 +1,7 @@
 """How to reach the broker: the `broker` section of unit.yaml, and the server commands' options."""
 
 import ipaddress
+import os
 import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,8 +13,8 @@ from edgevision.config.fields import Invalid, Section
 from edgevision.errors import UserError
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser()).absolute()
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), os.path.expanduser(path)).absolute()
 
 
 def _existing(path: Path) -> Path:
@@ -54,7 +55,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+FilePath = Annotated[Path, AfterValidator(beside_the_file)]
 ExistingFile = Annotated[FilePath, AfterValidator(_existing)]
 Nodes = Annotated[
     list[Annotated[str, AfterValidator(_node)]],

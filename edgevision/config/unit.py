@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from edgevision.config.broker import Broker, FilePath
+from edgevision.config.broker import Broker, FilePath, beside_the_file
 from edgevision.config.fields import Section, TopicName, listing
 from edgevision.config.room import Side
 from edgevision.config.schedule import Schedule
@@ -17,9 +17,14 @@ LIVE_SOURCE = re.compile(r"picamera|jetson|/dev/(?!shm/).*|.*://.*")
 
 
 def _source(source: str, info: ValidationInfo) -> str:
+    if source.lower() in ("picamera", "jetson"):
+        return source.lower()
     if LIVE_SOURCE.fullmatch(source):
         return source
-    return str(Path((info.context or {}).get("folder", ""), os.path.expanduser(source)).absolute())
+    path = beside_the_file(Path(source), info)
+    if not path.suffix and not os.path.exists(path):
+        raise ValueError("should be picamera, jetson, /dev/video0, rtsp://... or a video file")
+    return str(path)
 
 
 def _quarter_turn(degrees: int) -> int:

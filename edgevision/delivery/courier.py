@@ -116,7 +116,7 @@ class Courier(threading.Thread):
             self.crash = error
         finally:
             self._empty_inbox()
-            self._chores(self.outbox)
+            self._do_chores()
             self.outbox.close()
             self.link.close()
 
@@ -143,11 +143,7 @@ class Courier(threading.Thread):
     def _deliver_until(self, done: Callable[[], bool]) -> None:
         while not done() and not self._must_leave():
             self._empty_inbox()
-            if time.monotonic() >= self._chores_at:
-                more = self._chores(self.outbox)
-                self._chores_at = time.monotonic() + (0.2 if more else CHORE_SECONDS)
-            if time.monotonic() >= self.outbox.sync_due:
-                self.outbox.sync()
+            self._tend_outbox()
             pause = 0.1 if self._finishing or self._requests else 1.0
             if self.link.connected:
                 self._send_news()
@@ -162,6 +158,19 @@ class Courier(threading.Thread):
                 else:
                     self._sender.restart()
                     self._announce_at = 0.0
+
+    def _tend_outbox(self) -> None:
+        was_open = self.outbox.is_open
+        if time.monotonic() >= self._chores_at:
+            self._do_chores()
+        if time.monotonic() >= self.outbox.sync_due:
+            self.outbox.sync()
+        if self.outbox.is_open and not was_open:  # it may hold what privacy now forbids
+            self._do_chores()
+
+    def _do_chores(self) -> None:
+        more = self._chores(self.outbox)
+        self._chores_at = time.monotonic() + (0.2 if more else CHORE_SECONDS)
 
     def _handle(self, message: Received) -> None:
         _, name = topics.split(message.topic)

@@ -16,7 +16,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from edgevision.delivery.outbox_file import CHUNK, LAST_SEQ, Boot, OutboxFile, remove
+from edgevision.delivery.outbox_file import (
+    CHUNK,
+    LAST_SEQ,
+    Boot,
+    OutboxFile,
+    blames_the_disk,
+    remove,
+)
 from edgevision.events import Fields, Message, to_json
 from edgevision.files import sync_folder
 
@@ -103,8 +110,8 @@ class Outbox:
             yield from (self._unsaved[index] for index in range(first, len(self._unsaved)))
 
     def room(self, boot: Boot, revision: int) -> str | None:
-        if boot is self.boot:
-            return self._rooms.get(revision)
+        if boot is self.boot and revision in self._rooms:
+            return self._rooms[revision]
         with self._guard(reading=True):
             return self._file.room(boot, revision) if self._file else None
         return None
@@ -202,6 +209,7 @@ class Outbox:
             if notes != self._saved_notes:
                 file.write_notes(notes)
         self._unsaved, self._changed, self._saved_notes = [], set(), notes
+        self._rooms = dict(list(self._rooms.items())[-1:])  # the active one, in case of a new file
 
     def _delivered_place(self) -> int:
         return max((boot.place(boot.sent) for boot in self.boots.values() if boot.sent), default=0)
@@ -243,7 +251,7 @@ class Outbox:
                 notes, earlier = file.notes(), file.boots()
                 if notes.get("unit", self.unit) != self.unit:  # a cloned card, or a renamed unit
                     raise sqlite3.DatabaseError(f"it belongs to unit {notes['unit']!r}")
-                self.dropped += int(notes.get("dropped", 0))
+                self.dropped += int(notes.get("dropped") or 0)
             except BaseException:
                 self._detach()
                 raise
@@ -264,7 +272,7 @@ class Outbox:
         try:
             yield
         except (sqlite3.Error, OSError, ValueError, zlib.error) as error:
-            if reading or not isinstance(error, sqlite3.OperationalError | OSError):
+            if reading or not blames_the_disk(error, self._path):
                 self._give_up_file(str(error))
             else:
                 if self.problem is None:

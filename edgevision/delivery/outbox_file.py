@@ -29,6 +29,8 @@ CREATE TABLE messages (
 -- Everything up to this place had been delivered by this time.
 CREATE TABLE deliveries (place INTEGER PRIMARY KEY, time_ms INTEGER);
 PRAGMA user_version = {VERSION};
+-- Twice, so that damage to one is not taken for a later release.
+PRAGMA application_id = {VERSION};
 COMMIT;
 """
 
@@ -46,15 +48,15 @@ class Boot:
         return self.number << SEQ_BITS | min(seq, LAST_SEQ)
 
 
-def _checksum(message: Message) -> int:
+def _checksum(place: int, message: Message) -> int:
     """SQLite checks its pages' structure, but not what a failing card does to their contents."""
-    return zlib.crc32(f"{message.seq} {message.seat} {message.revision} {message.body}".encode())
+    return zlib.crc32(f"{place} {message.seat} {message.revision} {message.body}".encode())
 
 
 def _row(boot: Boot, message: Message) -> tuple[Any, ...]:
     seq, kind, *columns, body = message
     stored = zlib.compress(body.encode()) if kind == SUMMARY else body
-    return boot.place(seq), KINDS.index(kind), *columns, stored, _checksum(message)
+    return boot.place(seq), KINDS.index(kind), *columns, stored, _checksum(boot.place(seq), message)
 
 
 def _message(row: Any) -> Message:
@@ -62,9 +64,17 @@ def _message(row: Any) -> Message:
     with contextlib.suppress(zlib.error, ValueError, TypeError, IndexError):
         text = zlib.decompress(body).decode() if KINDS[kind] == SUMMARY else body
         message = Message(place & LAST_SEQ, KINDS[kind], seat, uptime_ms, time_ms, revision, text)
-        if _checksum(message) == checksum and 0 <= (time_ms or 0) < 2**47:
+        if _checksum(place, message) == checksum and 0 <= (time_ms or 0) < 2**47:
             return message
     raise sqlite3.DatabaseError("a message is damaged")
+
+
+def blames_the_disk(error: Exception, path: Path) -> bool:
+    """Rather than the file's contents. Python 3.10 gives only SQLite's words, not its codes."""
+    if "readonly" in str(error):
+        return not os.access(path, os.W_OK)
+    words = ("disk is full", "I/O error", "unable to open", "locked")
+    return isinstance(error, OSError) or any(word in str(error) for word in words)
 
 
 def remove(path: Path) -> None:
@@ -90,6 +100,8 @@ class OutboxFile:
                 "PRAGMA journal_size_limit = 4000000;"
             )
             version = self._one("PRAGMA user_version")
+            if version != self._one("PRAGMA application_id"):
+                raise sqlite3.DatabaseError("its header is damaged")
             if version > VERSION:
                 raise UserError(f"{self.path} was written by a later release; upgrade edgevision")
             if version == 0:
@@ -106,7 +118,14 @@ class OutboxFile:
         return dict(self.db.execute("SELECT name, value FROM notes"))
 
     def boots(self) -> list[Boot]:
-        rows = self.db.execute("SELECT number, name, last + 0, sent + 0 FROM boots ORDER BY number")
+        rows = self.db.execute("SELECT * FROM boots ORDER BY number").fetchall()
+        for number, name, last, sent in rows:
+            is_whole = [type(value) for value in (number, name, last, sent)] == [int, str, int, int]
+            if not (is_whole and name.isalnum() and 0 <= sent <= last and 0 < number < 2**26):
+                raise sqlite3.DatabaseError("the list of boots is damaged")
+        newest = self._one("SELECT max(place) FROM messages")
+        if newest and (not rows or newest >> SEQ_BITS > rows[-1][0]):
+            raise sqlite3.DatabaseError("it has messages of no known boot")
         return [Boot(*row) for row in rows]
 
     def size_bytes(self) -> int:

@@ -67,7 +67,9 @@ def _parse(unit: str, name: str, payload: bytes) -> list[Arrival]:
 
 def _replayed(unit: str, batch: replay.Batch) -> Arrival:
     covered = [(first, last) for first, last in batch.covered if 1 <= first <= last]
-    rooms = {key: room and room.model_dump(mode="json") for key, room in batch.rooms.items()}
+    rooms = {
+        key: room.model_dump(mode="json") if room else None for key, room in batch.rooms.items()
+    }
     arrival = Arrival(unit, batch.boot, covered=covered, rooms=rooms)
     for name, fields in batch.messages:
         kind = name.rpartition("/")[2]

@@ -1,6 +1,5 @@
 """What the outbox may go on holding: nothing that privacy now forbids, nothing past keep_days."""
 
-import json
 import logging
 from typing import Any
 
@@ -30,18 +29,23 @@ def masked_seats(room: Room | None, masks: list[Any]) -> set[str]:
     }
 
 
+def _saved_privacy(note: Any) -> Privacy:
+    try:
+        return Privacy.model_validate_json(note)
+    except ValueError:
+        return Privacy()  # the widest, so that a damaged note errs toward purging
+
+
 class Narrowing:
     """How privacy is narrower than it was when the outbox was last used."""
 
-    def __init__(self, old: dict[str, Any], new: Privacy, room: Room | None) -> None:
+    def __init__(self, old: Privacy, new: Privacy, room: Room | None) -> None:
         self._new = new
-        self._hidden = masked_seats(room, [m for m in new.masks if list(m) not in old["masks"]])
+        self._hidden = masked_seats(room, [m for m in new.masks if m not in old.masks])
         self._schedule = new.schedule
-        if (hours := old["schedule"]) and new.schedule:
-            was = type(new.schedule).model_validate(hours)
-            if was.time_zone == new.schedule.time_zone and was.week <= new.schedule.week:
-                self._schedule = None
-        less = (old["level"], new.level) == ("seats", "room") or (old["smiles"] and not new.smiles)
+        if (was := old.schedule) and (now := new.schedule) and was.time_zone == now.time_zone:
+            self._schedule = None if was.week <= now.week else now
+        less = (old.level, new.level) == ("seats", "room") or (old.smiles and not new.smiles)
         self.matters = bool(less or self._hidden or self._schedule)
 
     def apply(
@@ -70,10 +74,12 @@ class Retention:
 
     def enforce(self, outbox: Outbox) -> bool:
         """True if there is more to do at once."""
+        if not outbox.is_open:
+            return False
         old = outbox.notes.get("privacy", self._settings)
         if old != self._settings:
             self._narrowing = self._narrowing or Narrowing(
-                json.loads(old), self._privacy, self._room
+                _saved_privacy(old), self._privacy, self._room
             )
             if self._narrowing.matters:
                 log.info("privacy is narrower than before; purging the outbox to match")

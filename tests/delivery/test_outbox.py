@@ -120,7 +120,7 @@ def test_a_cloned_card_does_not_send_another_rooms_events(tmp_path):
 def test_a_later_releases_outbox_is_left_alone(tmp_path):
     filled(tmp_path, 10)
     db = sqlite3.connect(tmp_path / "outbox.sqlite")
-    db.execute("PRAGMA user_version = 2")
+    db.executescript("PRAGMA user_version = 2; PRAGMA application_id = 2")
     db.close()
     with pytest.raises(UserError, match="later release"):
         opened(tmp_path)

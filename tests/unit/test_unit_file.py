@@ -70,6 +70,12 @@ def test_a_mistake_is_one_line_with_its_cause(load, more, message):
     assert "hunter2" not in str(refusal.value)
 
 
+def test_a_misspelt_camera_is_not_taken_for_a_file(load):
+    assert load(LEAST.replace("picamera", "PiCamera")).source == "picamera"
+    with pytest.raises(UserError, match=":2: source: should be picamera"):
+        load(LEAST.replace("picamera", "picam"))
+
+
 def test_a_url_for_a_host_is_refused_without_repeating_its_password(load):
     with pytest.raises(UserError, match="without mqtt://") as refusal:
         load(LEAST.replace("mqtt.school", "mqtts://me:hunter2@school"))
