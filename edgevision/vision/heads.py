@@ -1,0 +1,110 @@
+"""Runs a model's stages on a frame: propose places, find heads there, and read each one."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from edgevision import _core
+from edgevision.errors import UserError
+from edgevision.readings import Heads
+from edgevision.vision import fields as f
+from edgevision.vision.model import Model, Stage
+
+SMALLEST_HEAD_PX = 22
+SCALE_STEP = 2 ** (1 / 3)
+SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
+MOUTH_SEEN_ODDS = -1.0
+WIDEST_SMILING_YAW = 80
+
+
+class HeadReader:
+    """Results are the same for any number of threads."""
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self.model = model
+        self.seconds: dict[str, float] = defaultdict(float)  # spent so far, by stage
+        self._readers = [_core.Reader() for _ in range(threads)]
+        self._pool = ThreadPoolExecutor(max(1, threads - 1))
+
+    def show(self, frame: np.ndarray) -> None:
+        if max(frame.shape[:2]) > _core.LARGEST_SIDE:
+            raise UserError(f"a frame's sides may be {_core.LARGEST_SIDE} pixels at most")
+        if frame.strides[1] != frame[0, 0].size or frame.strides[-1] != 1:
+            frame = np.ascontiguousarray(frame)
+        for reader in self._readers:
+            reader.show(frame)
+        self._size = frame.shape[1], frame.shape[0]
+
+    def propose(self, windows: np.ndarray) -> np.ndarray:
+        """A window is the left, top, right and bottom of a head's centre, then its range of size."""
+        start, scan = time.perf_counter(), self.model.scan
+        found = np.concatenate(self._shared(lambda r, part: r.scan(scan.core, part), windows, 1))
+        rows = f.placed(found[:, :2], found[:, 2])
+        rows[:, f.HEAD_ODDS] = found[:, 3]
+        self.seconds[scan.name] += time.perf_counter() - start
+        return rows
+
+    def find(self, rows: np.ndarray) -> None:
+        """Moves each row onto the nearest head, and gives the odds that it is one."""
+        self._run(self.model.find, rows)
+
+    def read(self, rows: np.ndarray) -> None:
+        self._run(self.model.read, rows)
+
+    def search(self, least_odds: float = 0.0) -> np.ndarray:
+        """Every head in the frame, not yet read."""
+        scales = np.log(1.3 * min(self._size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
+        sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
+        windows = np.array([(0, 0, *self._size, size, size) for size in sizes], np.float32)
+        rows = self.propose(windows.reshape(-1, 6))
+        rows = rows[_core.best_apart(rows, 0.25, 1.4)]
+        self.find(rows)
+        rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
+        return rows[apart(rows)]
+
+    def report(self, rows: np.ndarray) -> Heads:
+        """Leaves out what cannot be read."""
+        rows = rows.astype(float)
+        rows[(rows[:, f.FACE_SIZE, None] < SMALLEST_POSED_PX) & f.OF_FACE] = np.nan
+        scale, shift = self.model.smile_calibration
+        smile = f.probability(scale * rows[:, f.SMILE_ODDS] + shift)
+        hidden = (rows[:, f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (abs(rows[:, f.YAW]) > WIDEST_SMILING_YAW)
+        smile[hidden | ~(rows[:, f.FACE_SIZE] >= SMALLEST_SMILING_PX)] = np.nan
+        half = rows[:, f.HEAD_SIZE, None] * f.HALF_HEAD
+        ellipse = rows[:, f.ELLIPSE_FIELDS]
+        ellipse[np.isnan(ellipse[:, 4]), 4] = 0
+        return Heads(
+            box=np.concatenate([rows[:, f.HEAD] - half, 2 * half], axis=1),
+            score=f.probability(rows[:, f.HEAD_ODDS]),
+            ellipse=ellipse,
+            nose=rows[:, f.NOSE],
+            face_px=rows[:, f.FACE_SIZE],
+            yaw=rows[:, f.YAW],
+            pitch=rows[:, f.PITCH],
+            roll=rows[:, f.ROLL],
+            smile=smile,
+        )
+
+    def _run(self, stages: tuple[Stage, ...], rows: np.ndarray) -> None:
+        cores = [stage.core for stage in stages]
+        spent = self._shared(lambda reader, part: reader.run(cores, part), rows, 4)[0]
+        for stage, seconds in zip(stages, spent, strict=True):
+            self.seconds[stage.name] += seconds
+
+    def _shared(self, work: Callable[..., Any], rows: np.ndarray, least: int) -> list[Any]:
+        """Gives each thread a run of at least `least` rows, and does the first run on this one."""
+        first, *others = self._readers[: max(1, len(rows) // least)]
+        if not others:
+            return [work(first, rows)]
+        own, *parts = np.array_split(rows, 1 + len(others))
+        futures = [self._pool.submit(work, *job) for job in zip(others, parts, strict=True)]
+        return [work(first, own), *(future.result() for future in futures)]
+
+
+def apart(rows: np.ndarray) -> list[int]:
+    """The best of each set of rows that are on one head, or on a part of it."""
+    return _core.best_apart(rows, 0.55, 4.0)
