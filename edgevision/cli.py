@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -22,6 +23,8 @@ def build_parser(wanted: str | None) -> Parser:
     """Imports only the wanted command, so that a unit does not load the server's libraries."""
     parser = Parser(prog="edgevision")
     parser.add_argument("--version", action="version", version=version("edgevision"))
+    if wanted == "--version":
+        return parser
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [wanted] if wanted in names else names:
@@ -39,6 +42,9 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "64000000")  # refused before decoding
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
     args = build_parser(argv[0] if argv else None).parse_args(argv)
     try:

@@ -51,6 +51,8 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
+        scale, shift = self.model.head_calibration
+        rows[:, f.HEAD_ODDS] = scale * rows[:, f.HEAD_ODDS] + shift
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)

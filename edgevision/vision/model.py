@@ -74,7 +74,9 @@ class Model:
     scan: Stage  # proposes places
     find: tuple[Stage, ...]  # settle where each proposal is, and whether it is a head
     read: tuple[Stage, ...]  # give a head its contour, pose and smile
-    smile_calibration: tuple[float, float] = (1.0, 0.0)  # scale and shift of the smile's odds
+    # The scale and shift that make each kind of odds true.
+    head_calibration: tuple[float, float] = (1.0, 0.0)
+    smile_calibration: tuple[float, float] = (1.0, 0.0)
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -99,7 +101,8 @@ def save_stages(path: Path, stages: tuple[Stage, ...], **about: Any) -> None:
 
 
 def save_model(path: Path, model: Model) -> None:
-    save_stages(path, model.stages, find=len(model.find), smile=model.smile_calibration)
+    calibration = [model.head_calibration, model.smile_calibration]
+    save_stages(path, model.stages, find=len(model.find), calibration=calibration)
 
 
 def load_stages(path: Path) -> tuple[tuple[Stage, ...], dict[str, Any]]:
@@ -133,8 +136,8 @@ def load_model(path: Path | None = None) -> Model:
         if not stages[0].floors:
             raise ValueError("its first stage cannot scan")
         end = 1 + manifest["find"]
-        scale, shift = map(float, manifest["smile"])
-        return Model(stages[0], stages[1:end], stages[end:], (scale, shift))
+        head, smile = ((float(scale), float(shift)) for scale, shift in manifest["calibration"])
+        return Model(stages[0], stages[1:end], stages[end:], head, smile)
     except PermissionError:
         raise
     except (

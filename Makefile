@@ -1,0 +1,76 @@
+PYTHON ?= python3
+SHARED ?= ../shared
+DATA ?= $(SHARED)/data/train
+PEERS ?= build/peers
+BIN := .venv/bin
+MODEL := edgevision/models/default.forest
+CORE := $(wildcard cpp_core/*.* cpp_core/*/*.*)
+
+.PHONY: install demo test test-slow test-arm64 test-sanitizers wheel wheel-arm64 lint format \
+	train labels evaluate reproduce score bench soak scale clean
+
+install: .venv/installed
+
+$(BIN)/python:
+	@command -v c++ >/dev/null && $(PYTHON) -c 'import ensurepip, os, sysconfig as s; \
+	  os.stat(s.get_path("include") + "/Python.h")' 2>/dev/null || \
+	  { echo "Installing a compiler and Python's headers"; sudo=$$(command -v sudo); \
+	    $$sudo apt-get update && $$sudo apt-get install -y g++ python3-dev python3-venv; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml setup.py $(CORE) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[demo]'
+	@touch $@
+
+# The packages of one of pyproject.toml's dependency groups.
+.venv/with-%: pyproject.toml | .venv/installed
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --quiet --group $*
+	@touch $@
+
+export VIDEO
+demo: install
+	@$(BIN)/edgevision demo $${VIDEO:+"$$VIDEO"}
+
+test test-slow: install .venv/with-test
+	tests/system-packages.sh
+	$(BIN)/pytest $(if $(filter test-slow,$@),-m slow)
+
+wheel: install
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+
+lint: install .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CORE)
+	printf '%s\n' $(filter %.cpp,$(CORE)) | xargs -P 2 -I {} $(BIN)/clang-tidy --quiet {} -- \
+	  -std=c++17 -march=native -Icpp_core $$($(BIN)/python -m pybind11 --includes | sed 's/-I/-isystem /g')
+
+format: install .venv/with-lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CORE)
+
+train: install
+	$(BIN)/edgevision train --data $(DATA) --out $(MODEL) $(STAGE:%=--stage %)
+
+evaluate: install
+	$(BIN)/edgevision evaluate --data $(DATA)
+
+score: install
+	$(BIN)/python $(SHARED)/tools/score.py --command $(BIN)/edgevision
+
+# Without its dependencies, OpenVINO has no telemetry.
+.venv/openvino: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps openvino
+	@touch $@
+
+labels: install .venv/openvino
+	$(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS)
+
+bench: install .venv/openvino
+	$(BIN)/python tests/benchmarks/race.py $(SHARED) $(PEERS)
+
+clean:
+	rm -rf .venv build dist edgevision/*.so *.egg-info

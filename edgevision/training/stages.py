@@ -1,0 +1,93 @@
+"""Trains one stage on what the earlier stages really make of the tiles."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise, product
+
+import numpy as np
+
+from edgevision.training.boosting import Samples, boost
+from edgevision.training.examples import Examples, features_of, in_parallel, misplacement, shuffled_blocks
+from edgevision.training.mining import Miner
+from edgevision.training.recipe import StageRecipe
+from edgevision.training.targets import targets_of
+from edgevision.vision import fields as f
+from edgevision.vision.model import Forest, Stage
+
+FAR = 1e9  # stands for infinity, which JSON lacks
+Ranges = dict[str, tuple[float, float]]
+
+
+def _classes(recipe: StageRecipe) -> list[Ranges]:
+    edges = [list(pairwise([-FAR, *between, FAR])) for between in recipe.under.values()]
+    return [dict(zip(recipe.under, ranges, strict=True)) for ranges in product(*edges)]
+
+
+def _within(stage: Stage, examples: Examples, ranges: Ranges, margin: float = 0) -> Examples:
+    if not ranges:
+        return examples
+    local = stage.core.in_view(examples.heads, examples.heads)
+    holds = [
+        (local[:, f.COLUMN[name]] >= low - margin) & (local[:, f.COLUMN[name]] < high + margin)
+        for name, (low, high) in ranges.items()
+    ]
+    return examples[np.all(holds, axis=0)]
+
+
+def _usable(recipe: StageRecipe, tiles: Examples) -> Examples:
+    """Tiles with a label to learn, on which the earlier stages have not lost the head."""
+    labelled = ~np.isnan(tiles.truth[:, [f.COLUMN[name] for name in recipe.estimates]]).all(1)
+    distance, size = misplacement(tiles.heads, tiles.truth)
+    reach = 0.5 if "head_x" in recipe.estimates else 0.3
+    return tiles[labelled & (distance < reach) & (size < reach + 0.1) & (tiles.weights > 0)]
+
+
+def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Generator) -> Stage:
+    stage = Stage(recipe.name, recipe.layout())
+    patches = len(stage.layout["patches"])
+    parts = [
+        replace(part, patch_of=rng.integers(patches, size=len(part), dtype=np.int32)) for part in parts
+    ]
+
+    def fit_class(job: tuple[Ranges, int]) -> Forest:
+        ranges, own = job[0], np.random.default_rng(job[1])
+        blocks = shuffled_blocks([_within(stage, p, ranges, recipe.overlap) for p in parts], own)
+        weights = np.concatenate([block.weights for block in blocks])
+        samples = Samples(features_of(stage, blocks), *targets_of(recipe, stage, blocks), weights)
+        if recipe.adds:
+            earlier = [replace(block, truth=block.heads) for block in blocks]
+            samples.start = targets_of(recipe, stage, earlier)[0]
+        return replace(boost(stage, samples, recipe.boosted, own), under=recipe.needs | ranges)
+
+    jobs = [(ranges, int(rng.integers(1 << 32))) for ranges in _classes(recipe)]
+    return replace(stage, forests=tuple(in_parallel(fit_class, jobs, most=2)))
+
+
+def _positives(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -> Examples:
+    """Tiles are used again, with new jitter, if the recipe asks for more than there are."""
+    usable = _usable(recipe, tiles)
+    rows = np.resize(rng.permutation(len(usable)), recipe.samples or len(usable))
+    return usable[rows].jittered(recipe.jitter, rng)
+
+
+def train_reader(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -> Stage:
+    return fit_stage(recipe, [_positives(recipe, tiles, rng)], rng)
+
+
+def train_finder(
+    recipe: StageRecipe,
+    earlier: Sequence[Stage],
+    tiles: Examples,
+    miner: Miner,
+    rng: np.random.Generator,
+) -> Stage:
+    """A stage that also learns from false heads, the later ones mined with smaller forests of its own."""
+    heads = _positives(recipe, tiles, rng)
+    floor = recipe.needs.get("head_odds", (-FAR, FAR))[0]
+    wanted = len(heads) // (2 + len(recipe.rounds) // 2)
+    parts = [heads, miner.mine(earlier, wanted, 1 if floor == -FAR else recipe.passes, rng, floor)]
+    for trees in recipe.rounds:
+        quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
+        draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
+        parts.append(miner.mine([*earlier, draft], wanted, recipe.passes, rng, max(floor, -3)))
+    return fit_stage(recipe, parts, rng)
