@@ -1,0 +1,1 @@
+"""Turns a recording into a page or a spreadsheet: spans of time, their tallies, and charts."""
