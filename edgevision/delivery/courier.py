@@ -154,7 +154,7 @@ class Courier(threading.Thread):
                 if isinstance(notice, Answered):
                     self._sender.note(notice)
                 elif isinstance(notice, Received):
-                    self._handle(notice)
+                    self._on_message(notice)
                 else:
                     self._sender.restart()
                     self._announce_at = 0.0
@@ -172,7 +172,7 @@ class Courier(threading.Thread):
         more = self._chores(self.outbox)
         self._chores_at = time.monotonic() + (0.2 if more else CHORE_SECONDS)
 
-    def _handle(self, message: Received) -> None:
+    def _on_message(self, message: Received) -> None:
         _, name = topics.split(message.topic)
         try:
             if message.payload and name in self._handlers:

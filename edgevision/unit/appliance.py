@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from edgevision import notify
@@ -134,8 +133,7 @@ class Appliance:
             self._unseen = unreadable(tuple(seat.id for seat in room.seats if not seat.excluded))
             self.courier.keep_room(room.revision, room.to_json())
             self._camera.watch_aim(self._unit.state_dir / "aim.json", room.revision)
-            with self._noting_mismatch():
-                self._pipeline.set_room(room)
+            self._pipeline.set_room(room)
 
     def _watch(self, camera: Camera, frame: Frame | None) -> None:
         problem, seats, now = camera.problem, None, self._clock.monotonic()
@@ -163,29 +161,22 @@ class Appliance:
             self._seat_health.sample(seats, self._events.last_seats)
 
     def _read(self, frame: Frame, room: Room) -> Seats | None:
-        with self._noting_mismatch():
-            if not self._tracking:
-                self._pipeline.reset()
-                if self._mismatch:
-                    self._pipeline.set_room(room)
-            seats = self._pipeline.process(frame.image, frame.seconds).seats
-            self._tracking, self._mismatch = True, None
-            if self._survey:
-                self._survey.offer(frame.image, frame.seconds, room)
-            return seats
-        return None
-
-    @contextlib.contextmanager
-    def _noting_mismatch(self) -> Iterator[None]:
         """A live unit whose room does not fit its frames waits for a room that does."""
+        if not self._tracking:
+            self._pipeline.reset()
         try:
-            yield
+            seats = self._pipeline.process(frame.image, frame.seconds).seats
         except UserError as error:
             if self._unit.plays_a_file:
                 raise
             if self._mismatch != str(error):
                 log.error("%s", error)
-            self._tracking, self._mismatch = False, str(error)
+            self._mismatch = str(error)
+            return None
+        self._tracking, self._mismatch = True, None
+        if self._survey:
+            self._survey.offer(frame.image, frame.seconds, room)
+        return seats
 
     def _review(self) -> None:
         now = self._clock.monotonic()

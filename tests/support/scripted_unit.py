@@ -12,6 +12,7 @@ import contextlib
 import json
 import logging
 import math
+import os
 import random
 import signal
 import threading
@@ -25,6 +26,8 @@ from edgevision.geometry.layout import Layout
 from edgevision.readings import BUILT_IN_TARGETS, Reading, Seats
 from edgevision.unit.appliance import Appliance
 from edgevision.unit.clock import Clock
+
+PICTURE_SECONDS = 2
 
 
 def room_of(seats=6, revision=1, **changes):
@@ -170,6 +173,22 @@ class Script:
                 self._target[row] = (self._target[row] + step) % choices
 
 
+class Slides(Script):
+    """A camera for the real pipeline: it loops over a file of raw grey 1080p pictures."""
+
+    def __init__(self, path, **options):
+        super().__init__(**options)
+        self._path, self._count = path, os.path.getsize(path) // (1080 * 1920)
+
+    def read(self, timeout):
+        slide, into = divmod(self.frames, round(PICTURE_SECONDS * self._fps))
+        if not into:
+            offset = slide % self._count * 1080 * 1920
+            self.image = np.fromfile(self._path, np.uint8, 1080 * 1920, offset=offset)
+            self.image = self.image.reshape(1080, 1920)
+        return super().read(timeout)
+
+
 def scripted(unit, script, survey=None):
     return Appliance(unit, script, script.open, survey, script.clock)
 
@@ -224,10 +243,22 @@ def main():
     parser.add_argument("--made", help="appends a JSON line for each message made")
     for name, default in (("hold", 1), ("seconds", math.inf), ("fps", 10), ("speed", 1)):
         parser.add_argument(f"--{name}", type=float, default=default)
+    parser.add_argument("--pictures", help="runs the real pipeline on these Slides")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO)
-    script = Script(args.hold, args.seconds, args.fps, args.speed, seed=random.random())
-    appliance = scripted(load_unit(args.config), script)
+    unit, pace = (
+        load_unit(args.config),
+        {name: vars(args)[name] for name in ("seconds", "fps", "speed")},
+    )
+    if args.pictures:
+        from edgevision.pipeline import Pipeline
+        from edgevision.setup.survey import Survey
+        from edgevision.vision.model import load_model
+
+        slides, model = Slides(args.pictures, **pace), load_model()
+        appliance = Appliance(unit, Pipeline(model), slides.open, Survey(model), slides.clock)
+    else:
+        appliance = scripted(unit, Script(args.hold, seed=random.random(), **pace))
     signal.signal(signal.SIGTERM, lambda *_: appliance.stop())
     with open(args.made or "/dev/null", "ab", buffering=0) as made:
 
