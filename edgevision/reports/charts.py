@@ -52,10 +52,10 @@ def states(tally: Tally, targets: list[str]) -> list[Slice]:
     of = tally.seconds.get
     return [
         *(Slice(name, target_tone(name, targets), of(name, 0), name) for name in targets),
-        Slice("Down at the desk", "desk", of(DESK, 0), DESK),
-        Slice("Anywhere else", "away", of(AWAY, 0), AWAY),
+        Slice("Desk", "desk", of(DESK, 0), DESK),
+        Slice("Elsewhere", "away", of(AWAY, 0), AWAY),
         Slice("Unknown", "unknown", of(UNKNOWN, 0)),
-        Slice("Withheld for privacy", "withheld", tally.withheld_seconds),
+        Slice("Withheld", "withheld", tally.withheld_seconds),
         Slice("Not recorded", "gap", tally.gap_seconds),
         Slice("Empty seat", "absent", of(ABSENT, 0)),
     ]

@@ -130,7 +130,11 @@ def _unit_report(
     boots = schema.boots.c
     owing = boots_where(connection, boots.unit_id == unit_id, ~boots.complete)
     owed = sum(last - first + 1 for boot in owing for first, last in boot.gaps())
-    return UnitReport(name, Stretch.of(timeline), parts, timeline, step, owed)
+    whole = Stretch.of(timeline)
+    for plan in whole.stays:  # summaries name no targets while they are withheld, or have no view
+        for target in plan.room.targets if plan.room else ():
+            whole.tally.seconds.setdefault(target.id, 0)
+    return UnitReport(name, whole, parts, timeline, step, owed)
 
 
 def _holds(outer: Span, inner: Span) -> bool:

@@ -25,6 +25,7 @@ def to_html(report: Report) -> str:
         bounds=wording.bounds,
         duration=wording.duration,
         listed=wording.listed,
+        day=lambda span: wording.short_date(calendar.moment(span.start_ms)),
         dates=partial(wording.dates, calendar=calendar),
         hours=partial(wording.hours, calendar=calendar),
     )

@@ -60,7 +60,7 @@ def _lesson(cells: dict[str, str]) -> Lesson:
     start, end = _seconds(cells["start"]), _seconds(cells["end"])
     if end <= start:
         raise ValueError(f"{cells['end']} is not after {cells['start']}; use the 24-hour clock")
-    if end < 6 * 3600 and not re.match(r"0|.*m", cells["end"], re.IGNORECASE):
+    if start < 7 * 3600 and not re.match(r"0|.*m", cells["start"], re.IGNORECASE):
         raise ValueError(f"{cells['start']} may be the afternoon; use the 24-hour clock, as HH:MM")
     return Lesson(
         " ".join(cells["lesson"].split()), _days(cells["day"]), start, end, cells.get("unit")

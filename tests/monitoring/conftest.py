@@ -1,0 +1,3 @@
+from tests.support.broker import broker, heard
+
+__all__ = ["broker", "heard"]
