@@ -13,7 +13,7 @@ CAMERA_Y = 0.2
 
 def classroom(seats: int = 12, size: tuple[int, int] = (1920, 1080)) -> Room:
     """Rows A, B, ... grow longer toward the back. The targets are `whiteboard` and `screen`."""
-    gap = 0.75 if seats <= 60 else 0.65  # a hall is packed closer, so that 300 are readable at 4K
+    gap = 0.75 if seats <= 60 else 0.65  # a hall is packed closer, to keep its faces readable
     in_front = min(seats, math.ceil(1.1 * math.sqrt(seats) - 0.5))
     half_width = (in_front - 1) / 2 * gap + 0.65
     near = max(4.0, 2.1 * half_width)
