@@ -51,11 +51,10 @@ class Courier(threading.Thread):
             topics.REPLAY_REQUEST: self._on_replay_request,
             topics.ERASE_REQUEST: self._on_erase_request,
         }
-        # Requests that only matter now are taken at QoS 0, so the broker does not save them up.
-        lasting = (topics.ROOM_SET, topics.ERASE_REQUEST)
         self.link = Link(
             unit.broker,
-            {self._topic(name): int(name in lasting) for name in self._handlers},
+            # All at QoS 1: a QoS 0 subscription would tie the session to one RabbitMQ node.
+            dict.fromkeys(map(self._topic, self._handlers), 1),
             session=f"edgevision-unit-{unit.id}",
             will=(self._topic(topics.STATUS), topics.OFFLINE),
         )

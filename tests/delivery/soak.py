@@ -47,13 +47,14 @@ def watch(unit, made):
 
 def soak(args, folder, made):
     room, db = classroom(30), str(folder / "school.db")
-    options = ["--made", made, "--seconds", args.hours * 3600, "--speed", args.speed]
-    options += ["--hold", 12] if args.scripted else ["--pictures", film(folder / "pictures", room)]
+    command = ["tests.support.scripted_unit", folder / "unit.yaml", "--made", made]
+    command += ["--seconds", args.hours * 3600, "--speed", args.speed]
+    command += ["--hold", 12] if args.scripted else ["--pictures", film(folder / "pictures", room)]
     with Mosquitto(folder) as broker, open_database(db, create=True) as engine:
         pace = {"messages_per_second": 5000}
         unit_settings(folder, broker.port, json.loads(room.to_json()), outbox=pace)
         with process("edgevision", "record", "--db", db, "--broker", broker.url):
-            with process("tests.support.scripted_unit", folder / "unit.yaml", *options) as unit:
+            with process(*command, log="/dev/stderr") as unit:
                 samples = watch(unit, made)
             lines = map(json.loads, made.read_text().splitlines())
             messages = [(boot, Message(*fields)) for boot, _, *fields in lines]

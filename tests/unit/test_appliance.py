@@ -47,7 +47,10 @@ def test_a_lost_view_makes_seats_unknown_and_health_says_why(tmp_path, broker, h
     script = Script(hold=1e9)
     with running(unit_settings(tmp_path, broker.port), script):
         heard.wait(ATTENTION, 6)
-        assert health_with(heard, camera="ok")["seats"]["A1"]["face_px"] == 36
+        assert (
+            heard.wait(HEALTH, where=lambda health: health["seats"])[0]["seats"]["A1"]["face_px"]
+            == 36
+        )
         for problem in ("covered", "missing"):
             script.problem = problem
             health_with(heard, camera=problem)
