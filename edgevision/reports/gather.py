@@ -1,7 +1,6 @@
 """Gathers everything that a report says, before any of it is worded or drawn."""
 
 import logging
-import time
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -17,6 +16,7 @@ from edgevision.reports.spans import (
     Span,
     days_of,
     joined,
+    now_ms,
     recorded,
 )
 from edgevision.reports.stretch import Stretch, Track
@@ -87,7 +87,7 @@ def _period(connection: sql.Connection, unit_ids: list[int], question: Question)
     day_of = question.calendar.day_of
     first, last = day_of(EARLIEST_MS).end_ms, day_of(LATEST_MS).start_ms
     if question.start_ms is None and question.end_ms is None:
-        today = day_of(round(time.time() * 1000))
+        today = day_of(now_ms())
         for end_ms in (today.end_ms, last):
             if extent := _extent(connection, unit_ids, end_ms):
                 return day_of(extent.end_ms - 1)

@@ -1,6 +1,5 @@
 """A report as one HTML page, with no script and nothing to fetch."""
 
-import time
 from functools import partial
 
 import jinja2
@@ -8,7 +7,7 @@ import jinja2
 from edgevision.reports import charts, wording
 from edgevision.reports.gather import Report
 from edgevision.reports.seat_map import seat_map
-from edgevision.reports.spans import Span
+from edgevision.reports.spans import Span, now_ms
 
 
 def to_html(report: Report) -> str:
@@ -25,6 +24,7 @@ def to_html(report: Report) -> str:
         bounds=wording.bounds,
         duration=wording.duration,
         listed=wording.listed,
+        quoted="“{}”".format,
         day=lambda span: wording.short_date(calendar.moment(span.start_ms)),
         dates=partial(wording.dates, calendar=calendar),
         hours=partial(wording.hours, calendar=calendar),
@@ -46,5 +46,5 @@ def to_html(report: Report) -> str:
         lesson=lessons.pop() if len(lessons) == 1 else "",
         period=period,
         zone=calendar.zone or calendar.moment(period.start_ms).tzname(),
-        made=calendar.moment(round(time.time() * 1000)).strftime("%Y-%m-%d %H:%M"),
+        made=calendar.moment(now_ms()).strftime("%Y-%m-%d %H:%M"),
     )

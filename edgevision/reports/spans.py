@@ -6,10 +6,12 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 import sqlalchemy as sql
 
+from edgevision.errors import UserError
 from edgevision.recorder import reading, schema
 from edgevision.reports.timetable import DAY_SECONDS, Lesson
 
 EARLIEST_MS, LATEST_MS = 10**11, 10**14  # any zone can name the dates between these
+MOST_LESSONS_A_DAY = 100
 
 
 @dataclass(frozen=True, order=True)
@@ -40,6 +42,10 @@ class Calendar:
     def day_of(self, time_ms: int) -> Span:
         day = self.moment(time_ms).date()
         return Span(self.at(day), self.at(day, DAY_SECONDS))
+
+
+def now_ms() -> int:
+    return round(datetime.now().timestamp() * 1000)
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:
@@ -80,12 +86,14 @@ def days_of(
     while rest.start_ms < period.end_ms and (ahead := recorded(connection, unit_id, rest)):
         day = calendar.day_of(ahead.start_ms)
         rest = Span(day.end_ms, rest.end_ms)
+        hours = recorded(connection, unit_id, day) or day
+        until_ms = min(period.end_ms, max(hours.end_ms, now_ms()))  # what is to come is no gap
         if lessons is None:
-            spans = _hours(recorded(connection, unit_id, day) or day, day, period)
+            spans = _hours(hours, day, period)
         else:
             spans = _lessons(lessons, calendar, calendar.moment(day.start_ms).date())
         inside = (
-            Span(max(span.start_ms, period.start_ms), min(span.end_ms, period.end_ms), span.lesson)
+            Span(max(span.start_ms, period.start_ms), min(span.end_ms, until_ms), span.lesson)
             for span in spans
         )
         if kept := sorted({span for span in inside if span.seconds > 0}):
@@ -102,12 +110,16 @@ def _hours(hours: Span, day: Span, period: Span) -> list[Span]:
 
 
 def _lessons(lessons: list[Lesson], calendar: Calendar, day: date) -> list[Span]:
+    if len(todays := [lesson for lesson in lessons if lesson.is_on(day)]) > MOST_LESSONS_A_DAY:
+        raise UserError(
+            f"the timetable gives one room over {MOST_LESSONS_A_DAY} lessons on {day}; "
+            "name each lesson's room in the column `unit`"
+        )
     return [
         Span(
             calendar.at(day, lesson.start_seconds),
             calendar.at(day, lesson.end_seconds),
             lesson.name,
         )
-        for lesson in lessons
-        if lesson.is_on(day)
+        for lesson in todays
     ]

@@ -21,7 +21,7 @@ SHEET = Spreadsheet(
         **dict.fromkeys(("to", "end_time"), "end"),
         **dict.fromkeys(("room", "unit_id"), "unit"),
     },
-    remarks=("note", "notes", "comment", "comments", "subject", "teacher", "class"),
+    remarks=("note", "notes", "comment", "comments", "remarks", "subject", "teacher", "class"),
 )
 CLOCK = re.compile(r"(\d\d?)[:.]([0-5]\d)(?::([0-5]\d))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 DAY_SECONDS = 86400
@@ -62,9 +62,8 @@ def _lesson(cells: dict[str, str]) -> Lesson:
         raise ValueError(f"{cells['end']} is not after {cells['start']}; use the 24-hour clock")
     if start < 7 * 3600 and not re.match(r"0|.*m", cells["start"], re.IGNORECASE):
         raise ValueError(f"{cells['start']} may be the afternoon; use the 24-hour clock, as HH:MM")
-    return Lesson(
-        " ".join(cells["lesson"].split()), _days(cells["day"]), start, end, cells.get("unit")
-    )
+    name = re.sub(r"[\s\x00-\x1f]+", " ", cells["lesson"]).strip()
+    return Lesson(name, _days(cells["day"]), start, end, cells.get("unit"))
 
 
 def _days(text: str) -> date | frozenset[int]:

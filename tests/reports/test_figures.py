@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevision.recorder import erasing, schema
-from edgevision.reports import wording
+from edgevision.reports import spans, wording
 from edgevision.reports.tally import Tally
 from tests.support.broker import wait_until
 from tests.support.recording import count, process
@@ -103,6 +103,14 @@ def test_by_default_it_is_the_last_day_s_hours_and_the_class_alone(engine, repor
     }
 
 
+def test_lessons_that_are_still_to_come_are_not_gaps(tmp_path, engine, report, monkeypatch):
+    record(engine, "2026-03-02 09:00", 60, always("board"), room_of(1))
+    monkeypatch.setattr(spans, "now_ms", lambda: round(at("2026-03-02 09:01:05") * 1000))
+    timetable = tmp_path / "timetable.csv"
+    timetable.write_text("lesson,day,start,end\nOne,mon,09:00,10:00\nTwo,mon,10:00,11:00\n")
+    assert seconds(report("--timetable", timetable)) == {"board": 60, "not_recorded": 5}
+
+
 def test_withheld_totals_widen_the_bounds_and_smiles_can_be_off(engine, report):
     privacy = {"level": "room", "smiles": False}
     record(engine, "2026-03-02 09:00", 60, always(*["board"] * 6), room_of(6), **privacy)
@@ -141,6 +149,9 @@ def test_mistakes_are_named_and_overwrite_nothing(tmp_path, db, engine, report):
     assert "it has One" in report("--timetable", timetable, "--lesson", "Two")
     assert "made from" in report("--timetable", timetable, "--out", timetable)
     assert ".html or .csv" in report("--out", db)
+    rows = "".join(f"Class {number},mon,09:00,10:00\n" for number in range(101))
+    timetable.write_text(f"lesson,day,start,end\n{rows}")
+    assert "in the column `unit`" in report("--timetable", timetable)
     assert "no folder" in report("--out", tmp_path / "missing/report.html")
 
 

@@ -43,7 +43,7 @@ def test_the_page_draws_what_was_recorded(engine, show):
     answer = page.inner_text(
         ".answer"
     )  # 150 of 240 s read; 60 s unknown, and 4 seats for 30 s lost
-    assert "faced board for 62%" in answer and "57% of the time" in answer and "35–79%" in answer
+    assert "faced “board” for 62%" in answer and "57% of the time" in answer and "35–79%" in answer
     assert "09:01:00–09:01:30 (30 s)" in page.inner_text(".gaps")
 
     chart = page.locator(".timeline > svg").bounding_box()
