@@ -12,8 +12,8 @@ import numpy as np
 
 from edgevision.demo import atlas
 
-SPRITE_PX = 144
-ORIGIN = np.array([72.0, 84.0])  # where the head's origin is in a sprite
+SPRITE_PX = 160
+ORIGIN = np.array([80.0, 86.0])  # where the head's origin is in a sprite
 
 Ellipsoid = tuple[tuple[float, float, float], tuple[float, float, float]]  # centre and radii
 SKULL: Ellipsoid = ((0, 0.3, -0.5), (0.47, 0.52, 0.6))

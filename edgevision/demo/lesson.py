@@ -54,7 +54,8 @@ class Lesson:
             target: self.poses(target) for target in {c.target for c in self.cues} - {ABSENT}
         }
         rng = np.random.default_rng(0)
-        self._sway = rng.uniform([[0.6], [0]], [[1.6], [2 * np.pi]], (len(noses), 2, 3))
+        self._sway_rates = rng.uniform(0.6, 1.6, (len(noses), 3))  # sideways, up and tilt
+        self._sway_phases = rng.uniform(0, 2 * np.pi, (len(noses), 3))
         width, height = self.layout.frame_size
         self._noise = rng.integers(0, NOISE, (height + NOISE_OFFSETS, width, 3), np.uint8)
         self._backdrop: tuple[list[bool], np.ndarray] | None = None
@@ -80,7 +81,7 @@ class Lesson:
         """A new BGR image. The same moment always gives the same one."""
         cues = [self._cues_at(name, seconds) for name in self.layout.seat_ids]
         image = self._scenery([now.target != ABSENT for _, now in cues]).copy()
-        sway = np.sin(self._sway[:, 0] * seconds + self._sway[:, 1])
+        sway = np.sin(self._sway_rates * seconds + self._sway_phases)
         for seat in self._back_to_front:
             before, now = cues[seat]
             if now.target == ABSENT:
@@ -158,10 +159,9 @@ def _paste(
 ) -> None:
     """Puts the sprite's origin at `place`."""
     origin = head.ORIGIN
-    if scale < 0.75:  # a warp alone would alias
-        side = max(round(head.SPRITE_PX * scale / 0.75), 1)
-        sprite = cv2.resize(sprite, (side, side), interpolation=cv2.INTER_AREA)
-        origin, scale = origin * side / head.SPRITE_PX, scale * head.SPRITE_PX / side
+    while scale < 0.55 and len(sprite) % 2 == 0:  # a warp alone would alias
+        sprite = cv2.resize(sprite, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        origin, scale = origin / 2, scale * 2
     left, top = np.maximum(place - scale * origin, 0).astype(int)
     right, bottom = (place + scale * (len(sprite) - origin) + 1).clip(0).astype(int)
     under = image[top:bottom, left:right]

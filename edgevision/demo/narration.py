@@ -24,7 +24,7 @@ def _attention(event: dict[str, Any]) -> str:
     after = event["previous"] and f"after {event['previous_seconds']:.1f} s of {event['previous']}"
     if "closed" in event:
         return f"{'(closed)':<12}{after}"
-    pose = event["yaw"] is not None and f"yaw {event['yaw']:+3.0f}, pitch {event['pitch']:+3.0f}"
+    pose = "" if event["yaw"] is None else "yaw {yaw:+3.0f}, pitch {pitch:+3.0f}".format(**event)
     return f"{event['target']:<12}{', '.join(filter(None, [pose, after]))}".rstrip()
 
 

@@ -76,7 +76,9 @@ def paint_room(painter: Painter, noses: np.ndarray) -> None:
     left, right = min(noses[:, 0].min() - 1.3, 0), noses[:, 0].max() + 1.3
     right = max(right, 2 * painter.camera.position[0] - left)
     back = noses[:, 1].max() + 1.4
-    xs, ys = (np.linspace(a, b, round((b - a) / 0.6) + 1) for a, b in ((left, right), (0, back)))
+    xs, ys = (
+        np.linspace(a, b, round((b - a) / 0.6) + 1).tolist() for a, b in ((left, right), (0, back))
+    )
     for column, row in np.ndindex(len(xs) - 1, len(ys) - 1):
         colour = np.multiply(FLOOR, 1 - 0.04 * ((column + row) % 2))
         painter.panel((xs[column], ys[row], 0), (xs[column + 1], ys[row + 1], 0), colour)

@@ -149,7 +149,7 @@ def test_a_senseless_stage_is_refused(path, stage, key, value):
         lambda m: m.update(find=-1),
         lambda m: m.update(find=len(NAMES)),
         lambda m: m.update(calibration=[[1, 0]]),
-        lambda m: m.update(calibration=[[float("nan"), 0], [1, 0]]),
+        lambda m: m.update(calibration=[[float("nan"), 0], *m["calibration"][1:]]),
         lambda m: m["stages"][0].update(floors=[]),
         lambda m: m["stages"][0].update(floors=[0]),
         lambda m: m["stages"][0].update(floors=[0, 2**15]),
