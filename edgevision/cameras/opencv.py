@@ -16,6 +16,7 @@ from edgevision.cameras.source import (
 )
 from edgevision.errors import UserError
 
+SILENT = "it stopped sending frames"
 BEHIND_SECONDS = 2.0
 CLOCK_DRIFT = 0.001  # how much slower than ours a camera's clock may run
 
@@ -28,7 +29,7 @@ class Capture:
 
     def wait(self) -> None:
         if not self._capture.grab():
-            raise CameraError("it stopped sending frames")
+            raise CameraError(SILENT)
 
     def take(self) -> np.ndarray:
         decoded, image = self._capture.retrieve()
@@ -79,8 +80,11 @@ class NetworkCamera(Capture):
 
     def wait(self) -> None:
         """Also gives up a connection in which old frames are piling up."""
+        asked = time.monotonic()
         super().wait()
         now, stamp = time.monotonic(), self._stream_seconds()
+        if now - asked >= TIMEOUT_SECONDS:  # the decoder then gives up the old frames that it held
+            raise CameraError(SILENT)
         delay = now * (1 - CLOCK_DRIFT) - stamp
         self._least_delay = min(self._least_delay, delay)
         if stamp <= 0 or delay < self._least_delay + BEHIND_SECONDS:
