@@ -16,7 +16,7 @@ REQUESTS = (topics.ROOM_SET, topics.ROOM_PROPOSE, topics.REPLAY_REQUEST, topics.
 
 # What each of the staff's accounts may read and write, for every unit.
 ROLES = {
-    "viewer": (LIVE, ()),
+    "viewer": ((*LIVE, topics.ROOM_SET), ()),  # `fleet` shows a room that is waiting
     "recorder": (("#",), (topics.REPLAY_REQUEST, topics.ERASE_REQUEST)),
     "installer": (("#",), (topics.ROOM_SET, topics.ROOM_PROPOSE, topics.ERASE_REQUEST)),
 }

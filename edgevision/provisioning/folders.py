@@ -10,13 +10,14 @@ from typing import Any
 import yaml
 
 from edgevision.config.room import load_room
+from edgevision.config.spreadsheet import Row
 from edgevision.config.unit import Unit
 from edgevision.config.yaml_file import FileError, parse_bytes, read_document
 from edgevision.errors import UserError
 from edgevision.provisioning.accounts import ROLES
 from edgevision.provisioning.boot import KEYS, NETWORK, UNIT, files_of, is_litter, public_keys
 from edgevision.provisioning.network import Network
-from edgevision.provisioning.sheet import COLUMNS, Row
+from edgevision.provisioning.sheet import COLUMNS
 
 PASSWORD, ROOM = "broker-password", "room.yaml"
 NOT_IN_A_FOLDER_NAME = '\\:*?"<>|'  # a colon also ends the name in the password file

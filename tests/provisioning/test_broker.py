@@ -100,11 +100,16 @@ def test_each_account_reads_only_what_it_should(broker):
     private = {"room/proposed", "replay/ledger", "replay/data", "erase/result"}
     for name, allowed in {
         "room-101": everywhere(TO_A_UNIT, ["room-101"]),
-        "viewer": everywhere(FROM_A_UNIT - private),
+        "viewer": everywhere(FROM_A_UNIT - private | {"room/set"}),
         "recorder": every,
     }.items():
         heard = sessions[name].messages
-        wait_until(lambda heard=heard: any(message.payload == b"last" for message in heard))
+        last = "/room/set" if name == "room-101" else "/health"
+        wait_until(
+            lambda heard=heard, last=last: any(
+                m.payload == b"last" and m.topic.endswith(last) for m in heard
+            )
+        )
         assert {message.topic for message in heard} == allowed, name
     for session in sessions.values():
         session.close()

@@ -38,7 +38,7 @@ def start():
     chown = ["chown", f"{setting['User']}:", f"/var/lib/{setting['StateDirectory']}"]
     subprocess.run(chown, check=True)
     NOTIFY.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, open("/run/log", "a") as log:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, open("/run/out", "a") as log:
         manager.bind(str(NOTIFY))
         NOTIFY.chmod(0o777)
         manager.settimeout(0.1)
