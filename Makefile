@@ -7,7 +7,7 @@ MODEL := edgevision/models/default.forest
 CORE := $(wildcard cpp_core/*.* cpp_core/*/*.*)
 
 .PHONY: install demo test test-slow test-arm64 test-sanitizers wheel wheel-arm64 lint format \
-	train labels evaluate reproduce score bench soak scale clean
+	train labels evaluate score bench soak scale clean
 
 install: .venv/installed
 
@@ -71,6 +71,10 @@ labels: install .venv/openvino
 
 bench: install .venv/openvino
 	$(BIN)/python tests/benchmarks/race.py $(SHARED) $(PEERS)
+
+soak: install .venv/with-test
+	tests/system-packages.sh
+	$(BIN)/python -m tests.delivery.soak
 
 clean:
 	rm -rf .venv build dist edgevision/*.so *.egg-info

@@ -53,21 +53,28 @@ WIDE void add_level(const uint8_t* a, const uint8_t* b, int8_t threshold, int co
   }
 }
 
-// Adds to sums[column][candidate] the slopes of the members for which the candidate says yes.
+// Adds to sums[candidate] one slope of each member for which that candidate of a block says yes.
 WIDE void sum_yes(const int* members, int count, const int8_t* answers, const int16_t* slopes,
-                  int columns, int candidates, float* __restrict sums) {
+                  int columns, float* __restrict sums) {
+  using Words = int16_t __attribute__((vector_size(32))); // each holds two candidates' answers
   for (int first = 0; first < count; first += 256) {
-    const int end = std::min(first + 256, count);
-    for (int block = 0; block < candidates; block += kBlock) {
-      for (int column = 0; column < columns; ++column) {
-        std::array<int16_t, kBlock> part{};
-        for (int m = first; m < end; ++m) {
-          const int8_t* yes = answers + size_t(members[m]) * candidates + block;
-          const int16_t slope = slopes[size_t(members[m]) * columns + column];
-          for (int i = 0; i < kBlock; ++i) part[i] = int16_t(part[i] + (yes[i] & slope));
-        }
-        for (int i = 0; i < kBlock; ++i) sums[column * candidates + block + i] += float(part[i]);
+    std::array<Words, 2> even{}, odd{};
+    for (int m = first; m < std::min(first + 256, count); ++m) {
+      const Words slope = Words{} + slopes[size_t(members[m]) * columns];
+#pragma GCC unroll 2
+      for (int half = 0; half < 2; ++half) {
+        Words yes;
+        std::memcpy(&yes, answers + size_t(members[m]) * kBlock + half * sizeof yes, sizeof yes);
+        even[half] += yes << 8 >> 8 & slope;
+        odd[half] += yes >> 8 & slope;
       }
+    }
+    std::array<int16_t, kBlock / 2> evens, odds;
+    std::memcpy(&evens, &even, sizeof evens);
+    std::memcpy(&odds, &odd, sizeof odds);
+    for (int i = 0; i < kBlock / 2; ++i) {
+      sums[2 * i] += float(evens[i]);
+      sums[2 * i + 1] += float(odds[i]);
     }
   }
 }
@@ -153,31 +160,44 @@ void Booster::answer_candidates(const int32_t* pairs, int candidates) {
       for (int i = 0; i < kLanes; ++i) rows[i] = load<U8>(&yes[size_t(i) * spacing + at]);
       transpose(rows);
       for (; judge < judges && judge_samples[judge] < first + at + kLanes; ++judge) {
-        store(&judge_answers[size_t(judge) * candidates + block],
+        store(&judge_answers[answer_index(judge, block)],
               rows[judge_samples[judge] - first - at]);
       }
     }
   }
 }
 
+size_t Booster::answer_index(int judge, int candidate) const {
+  return (candidate / kBlock * judge_samples.size() + judge) * kBlock + candidate % kBlock;
+}
+
 int Booster::best_candidate(const std::vector<std::vector<int>>& groups, int candidates) {
   const int outputs = samples.outputs, columns = outputs + 1;
-  std::vector<float> gains(candidates), sums(size_t(columns) * candidates), totals(columns);
-  for (const std::vector<int>& members : groups) {
-    std::fill(sums.begin(), sums.end(), 0.0F);
-    sum_yes(members.data(), int(members.size()), judge_answers.data(), judge_slopes.data(), columns,
-            candidates, sums.data());
+  std::vector<float> gains(candidates), totals(groups.size() * columns);
+  for (size_t group = 0; group < groups.size(); ++group) {
     for (int column = 0; column < columns; ++column) {
       int total = 0;
-      for (const int member : members) total += judge_slopes[size_t(member) * columns + column];
-      totals[column] = float(total);
+      for (const int member : groups[group]) total += judge_slopes[size_t(member) * columns + column];
+      totals[group * columns + column] = float(total);
     }
-    const float* curvature = &sums[size_t(outputs) * candidates];
-    for (int output = 0; output < outputs; ++output) {
-      for (int i = 0; i < candidates; ++i) {
-        const float yes = sums[size_t(output) * candidates + i], no = totals[output] - yes;
-        gains[i] += yes * yes / (curvature[i] + judge_ridge) +
-                    no * no / (totals[outputs] - curvature[i] + judge_ridge);
+  }
+  for (int block = 0; block < candidates; block += kBlock) {
+    for (size_t group = 0; group < groups.size(); ++group) {
+      const auto yes_sums = [&](int column) {
+        std::array<float, kBlock> sums{};
+        sum_yes(groups[group].data(), int(groups[group].size()),
+                &judge_answers[answer_index(0, block)], &judge_slopes[column], columns, sums.data());
+        return sums;
+      };
+      const float* total = &totals[group * columns];
+      const std::array<float, kBlock> curvature = yes_sums(outputs);
+      for (int output = 0; output < outputs; ++output) {
+        const std::array<float, kBlock> descent = yes_sums(output);
+        for (int i = 0; i < kBlock; ++i) {
+          const float yes = descent[i], no = total[output] - yes;
+          gains[block + i] += yes * yes / (curvature[i] + judge_ridge) +
+                              no * no / (total[outputs] - curvature[i] + judge_ridge);
+        }
       }
     }
   }
@@ -202,7 +222,7 @@ void Booster::grow(const int32_t* pairs, int candidates, int window, int judges,
     std::vector<std::vector<int>> halves(2 * groups.size());
     for (size_t group = 0; group < groups.size(); ++group) {
       for (const int judge : groups[group]) {
-        halves[2 * group - judge_answers[size_t(judge) * candidates + best]].push_back(judge);
+        halves[2 * group - judge_answers[answer_index(judge, best)]].push_back(judge);
       }
     }
     groups = std::move(halves);

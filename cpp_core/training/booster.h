@@ -47,6 +47,7 @@ public:
 private:
   void draw_judges(int window, int judges);
   void answer_candidates(const int32_t* pairs, int candidates);
+  [[nodiscard]] size_t answer_index(int judge, int candidate) const;
   int best_candidate(const std::vector<std::vector<int>>& groups, int candidates);
   void fit_leaves(int tree, float rate, const float* steps);
   void update_slopes(int output, int first, int count);
@@ -61,7 +62,7 @@ private:
   std::vector<int16_t> judge_slopes; // [judge][each output's descent, curvature]
   float judge_ridge = 0;             // in the units of judge_slopes
   std::vector<Test> pool;
-  std::vector<int8_t> judge_answers; // [judge][candidate], -1 for yes
+  std::vector<int8_t> judge_answers; // [block of candidates][judge][candidate], -1 for yes
 };
 
 } // namespace edgevision

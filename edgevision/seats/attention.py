@@ -67,6 +67,7 @@ class Attention(PerSeat):
         nose: np.ndarray,
         facing: np.ndarray,
         presence: Presence,
+        blind: bool,
         seconds: float,
         elapsed: float,
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +85,9 @@ class Attention(PerSeat):
         hold: np.ndarray | float = HOLD_SECONDS
         if unread.any():
             bowed = presence.seen & ((mean[:, 2] < np.sin(BOWING_BELOW)) | presence.lowered)
-            hidden = np.where(bowed, self.desk, np.where(presence.gone, self.absent, self.unknown))
+            empty = presence.gone | ((state == self.absent) & ~presence.seen)
+            nobody = self.unknown if blind else self.absent
+            hidden = np.where(bowed, self.desk, np.where(empty, nobody, self.unknown))
             wanted = np.where(unread, hidden, wanted)
             hold = np.where(unread, UNREAD_HOLD_SECONDS, HOLD_SECONDS)
             self.facing.forget(presence.gone)

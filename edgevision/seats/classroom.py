@@ -44,8 +44,8 @@ class Classroom:
         if len(self._counted) < len(rows):
             rows, presence = rows[self._counted], presence._make(a[self._counted] for a in presence)
         seen = presence.seen
-        if not seen.any() and frame[::32, ::32].std((0, 1)).max() < BLANK_CONTRAST:
-            presence.gone[:] = False  # a covered lens is not an empty room
+        # A covered lens is not an empty room.
+        blind = not seen.any() and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
         reader.read(rows)
         heads = reader.report(rows)
 
@@ -55,7 +55,7 @@ class Classroom:
         nose = camera.position + rays * self._ranges
         facing = self._corrected(camera.facing(rays, heads.yaw, heads.pitch))
         origin = np.where(np.isnan(nose), self._positions, nose)
-        target, confidence = self._attention.update(origin, facing, presence, seconds, elapsed)
+        target, confidence = self._attention.update(origin, facing, presence, blind, seconds, elapsed)
         smiling, smile_confidence = self._smiles.update(heads.smile, seconds, elapsed)
         seats = Seats(
             ids=self._ids,

@@ -26,9 +26,9 @@ class Shares:
 
     turn: float = 0.35
     bow: float = 0.25  # of upright heads with dark hair
-    backdrop: float = 0.5
-    neighbour: float = 0.1
-    cover: float = 0.16
+    backdrop: float = 0.3
+    neighbour: float = 0.07
+    cover: float = 0.1
 
 
 def _enlarged(field: np.ndarray) -> np.ndarray:
@@ -153,20 +153,20 @@ def cover(image: np.ndarray, truth: np.ndarray, other: np.ndarray, rng: np.rando
 
 def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Exposure, focus, noise and compression. Heads and background alike go through this."""
-    gain, gamma = min(1.15, np.exp(rng.normal(-0.1, 0.25))), np.exp(rng.normal(0, 0.22))
-    if rng.random() < 0.08:
+    gain, gamma = min(1.1, np.exp(rng.normal(-0.05, 0.2))), np.exp(rng.normal(0, 0.17))
+    if rng.random() < 0.04:
         gain *= 0.45
     haze = rng.uniform(0, 40) * (rng.random() < 0.3)
     table = np.clip(haze + (255 - haze) * gain * _GREYS**gamma, 0, 255).astype(np.uint8)
     image = cv2.LUT(image, table)
-    if rng.random() < 0.25:
-        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 0.9))
-    if rng.random() < 0.3 and max(image.shape) < len(_NOISE):
+    if rng.random() < 0.12:
+        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 0.8))
+    if rng.random() < 0.2 and max(image.shape) < len(_NOISE):
         y, x = (rng.integers(len(_NOISE) - side) for side in image.shape)
         noise = _NOISE[y:, x:][: image.shape[0], : image.shape[1]] * np.float32(rng.uniform(1, 4))
         image = cv2.add(image, noise, dtype=cv2.CV_8U)
-    if rng.random() < 0.55:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 92))]
+    if rng.random() < 0.45:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 92))]
         decoded = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_GRAYSCALE)
         assert decoded is not None
         image = decoded
@@ -190,7 +190,7 @@ def film(
     left, top, right, bottom = portrait.photo
     if rng.random() < shares.backdrop:
         edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
-        alpha = _outline(truth, rng.uniform(1.1, 1.6), rng.random() < 0.75) * np.clip(edge / 4, 0, 1)
+        alpha = _outline(truth, rng.uniform(1.25, 1.8), rng.random() < 0.75) * np.clip(edge / 4, 0, 1)
         image = _blend(image, _cut(backdrop, rng), _enlarged(alpha))
     if rng.random() < shares.neighbour:  # in the row in front, or beside
         bearing = rng.uniform(-0.3, np.pi + 0.3)
@@ -201,15 +201,15 @@ def film(
     if has_face and rng.random() < shares.cover:
         image = image.copy()
         cover(image, truth, _cut(backdrop, rng), rng)
-    if rng.random() < 0.4:  # light from one side
-        slope = rng.normal(0, 0.45, 2) / FACE_PX
+    if rng.random() < 0.25:  # light from one side
+        slope = rng.normal(0, 0.35, 2) / FACE_PX
         light = np.exp(np.clip(slope[0] * (_x - SIDE / 2) + slope[1] * (_y - SIDE / 2), -0.6, 0.4))
         image = cv2.multiply(image, _enlarged(light), dtype=cv2.CV_8U)
 
-    largest = float(np.clip(1.15 * portrait.native_px, SMALLEST_FACE_PX, LARGEST_FACE_PX))
+    largest = float(np.clip(1.05 * portrait.native_px, SMALLEST_FACE_PX, LARGEST_FACE_PX))
     face_px = SMALLEST_FACE_PX + (largest - SMALLEST_FACE_PX) * rng.random()
     side = round(SIDE * face_px / FACE_PX)
-    roll = np.radians(rng.normal(0, 27 if has_face and rng.random() < 0.15 else 8))
+    roll = np.radians(rng.normal(0, 25 if has_face and rng.random() < 0.12 else 7))
     linear = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
     linear[:, 0] *= rng.choice((-1, 1))
     matrix = np.c_[linear, CENTRE - linear @ CENTRE]
@@ -218,7 +218,7 @@ def film(
     stretch[0, 2] = CENTRE[0] * (1 - stretch[0, 0])
     truth[f.POINTS][::2] = stretch[0, 0] * truth[f.POINTS][::2] + stretch[0, 2]
     image = warp(image, matrix @ np.r_[stretch, [[0, 0, 1]]], SIDE, cv2.BORDER_REPLICATE)
-    if rng.random() < 0.5:
+    if rng.random() < 0.3:
         image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     else:  # sharper, as a camera's own picture is
         softened = cv2.GaussianBlur(image, (5, 5), 0.3 * SIDE / side) if side < 110 else image

@@ -24,9 +24,12 @@ def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 
 
 def calibrated(model: Model, data: Path) -> Model:
-    scale, shift = platt(*search_scenes(model, data, least_odds=-2)[:2])
-    log.info("head odds: scale %.2f, shift %.2f", scale, shift)
-    model = replace(model, head_calibration=(scale, shift))
+    rows, is_head, _ = search_scenes(model, data, least_odds=-2)
+    faceless = ~(rows[:, f.FACE_ODDS] > -2)
+    head = platt(rows[faceless, f.HEAD_ODDS], is_head[faceless])
+    face = platt(rows[~faceless, f.FACE_ODDS], is_head[~faceless])
+    log.info("head odds: scale %.2f, shift %.2f; face odds: scale %.2f, shift %.2f", *head, *face)
+    model = replace(model, head_calibration=head, face_calibration=face)
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]

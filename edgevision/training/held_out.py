@@ -55,7 +55,7 @@ class HeldOutFaces:
 
 
 def search_scenes(model: Model, data: Path, least_odds: float) -> tuple[np.ndarray, np.ndarray, int]:
-    """In the held-out crowds and empty rooms: each head's odds, whether it is one, and how many are.
+    """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those
     in helmets, count neither for nor against.
@@ -80,10 +80,10 @@ def search_scenes(model: Model, data: Path, least_odds: float) -> tuple[np.ndarr
                 distance, size = misplacement(row, free)
                 if (hits := np.flatnonzero((distance < 0.6) & (size < 0.7))).size:
                     free = np.delete(free, hits[distance[hits].argmin()], axis=0)
-                    outcomes.append((row[f.HEAD_ODDS], True))
+                    outcomes.append((row, True))
                     continue
                 distance, size = misplacement(row, others)
                 if not ((distance < 0.6) & (size < 0.9)).any():
-                    outcomes.append((row[f.HEAD_ODDS], False))
-    odds, is_head = np.reshape(outcomes, (-1, 2)).T
-    return odds, is_head > 0, total
+                    outcomes.append((row, False))
+    rows, is_head = map(np.array, zip(*outcomes, strict=True))
+    return rows, is_head, total

@@ -1,6 +1,6 @@
 """Finds what the stages so far take for heads in photos, and cuts it into tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -50,8 +50,8 @@ def _cut_tiles(image: np.ndarray, rows: np.ndarray) -> np.ndarray:
             levels.append(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         centre = np.rint(row[f.HEAD] / 2**level)
         tile[:] = cv2.getRectSubPix(levels[level], tile.shape, (centre - 0.5).tolist())
-        row[f.HEAD] = row[f.HEAD] / 2**level - centre + augment.TILE / 2
-        row[f.HEAD_SIZE] /= 2**level
+        row[f.POINTS] = row[f.POINTS] / 2**level + np.tile(augment.TILE / 2 - centre, f.YAW // 2)
+        row[f.SIZES] /= 2**level
     return tiles
 
 
@@ -82,9 +82,9 @@ class Miner:
         wanted: int,
         passes: int,
         rng: np.random.Generator,
-        floor: float = -np.inf,
+        keep: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Examples:
-        """Up to `wanted` false heads with odds above `floor`, spread over all photos."""
+        """Up to `wanted` false heads that pass `keep`, spread over all photos."""
         order = np.concatenate([rng.permutation(len(self.images)) for _ in range(passes)])
         seed, each = int(rng.integers(1 << 32)), wanted / len(order)
         share = 0.05  # of each photo that is scanned; it follows the yield
@@ -93,8 +93,8 @@ class Miner:
             own = np.random.default_rng([seed, turn])
             image, known = _variant(self.images[order[turn]], self.known[order[turn]], own)
             rows = self._proposals(image, stages, share, own)
-            rows = rows[_not_heads(rows, known) & ~(rows[:, f.HEAD_ODDS] < floor)]
-            kept = own.permutation(rows)[: int((4 if stages else 1) * each + 4)]
+            rows = rows[_not_heads(rows, known) & (keep(rows) if keep else True)]
+            kept = own.permutation(rows)[: int((6 if stages else 1) * each + 4)]
             return _cut_tiles(image, kept), kept, len(rows)
 
         images = np.empty((wanted, augment.TILE, augment.TILE), np.uint8)
@@ -109,5 +109,5 @@ class Miner:
             count += len(chosen)
             share = min(1.0, share * 1.5 * max(room, 1) / max(sum(yields), 1))
         truth = f.blank(count)
-        truth[:, f.HEAD_ODDS] = 0
+        truth[:, [f.HEAD_ODDS, f.FACE_ODDS]] = 0
         return Examples.of(images, heads[:count], truth)[rng.permutation(count)]

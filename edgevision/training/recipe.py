@@ -79,7 +79,7 @@ class StageRecipe(Settings):
     samples: int | None = None  # all tiles by default
     jitter: Jitter = Jitter()
     rounds: list[int] = []  # trees after each round of mining, before the last
-    passes: int = Field(2, gt=0)  # over the photos, in a round of mining
+    passes: int = Field(1, gt=0)  # over the photos, in a round of mining
     weights: dict[str, float] = {}  # of each set's tiles; 1 by default
 
     @field_validator("estimates", "keep", "needs", "under")

@@ -1,5 +1,6 @@
 """Trains one stage on what the earlier stages really make of the tiles."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, product
@@ -14,6 +15,9 @@ from edgevision.training.targets import targets_of
 from edgevision.vision import fields as f
 from edgevision.vision.model import Forest, Stage
 
+log = logging.getLogger(__name__)
+
+HARD_ODDS = -3  # a false head above these is worth learning from
 FAR = 1e9  # stands for infinity, which JSON lacks
 Ranges = dict[str, tuple[float, float]]
 
@@ -23,22 +27,21 @@ def _classes(recipe: StageRecipe) -> list[Ranges]:
     return [dict(zip(recipe.under, ranges, strict=True)) for ranges in product(*edges)]
 
 
-def _within(stage: Stage, examples: Examples, ranges: Ranges, margin: float = 0) -> Examples:
-    if not ranges:
-        return examples
-    local = stage.core.in_view(examples.heads, examples.heads)
-    holds = [
-        (local[:, f.COLUMN[name]] >= low - margin) & (local[:, f.COLUMN[name]] < high + margin)
-        for name, (low, high) in ranges.items()
-    ]
-    return examples[np.all(holds, axis=0)]
+def _holds(stage: Stage, rows: np.ndarray, ranges: Ranges, margin: float = 0) -> np.ndarray:
+    """Which heads the stage can cut a crop for, and lie within the ranges."""
+    local = stage.core.in_view(rows, rows)
+    holds = ~np.isnan(local[:, f.point(stage.layout["anchor"]).start])
+    for name, (low, high) in ranges.items():
+        holds &= (local[:, f.COLUMN[name]] >= low - margin) & (local[:, f.COLUMN[name]] < high + margin)
+    return holds
 
 
 def _usable(recipe: StageRecipe, tiles: Examples) -> Examples:
-    """Tiles with a label to learn, on which the earlier stages have not lost the head."""
+    """Tiles with a label to learn, that reach the stage with their head not lost."""
     labelled = ~np.isnan(tiles.truth[:, [f.COLUMN[name] for name in recipe.estimates]]).all(1)
     distance, size = misplacement(tiles.heads, tiles.truth)
     reach = 0.5 if "head_x" in recipe.estimates else 0.3
+    labelled &= _holds(Stage(recipe.name, recipe.layout()), tiles.heads, recipe.needs)
     return tiles[labelled & (distance < reach) & (size < reach + 0.1) & (tiles.weights > 0)]
 
 
@@ -51,7 +54,8 @@ def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Gen
 
     def fit_class(job: tuple[Ranges, int]) -> Forest:
         ranges, own = job[0], np.random.default_rng(job[1])
-        blocks = shuffled_blocks([_within(stage, p, ranges, recipe.overlap) for p in parts], own)
+        members = [part[_holds(stage, part.heads, ranges, recipe.overlap)] for part in parts]
+        blocks = shuffled_blocks(members, own)
         weights = np.concatenate([block.weights for block in blocks])
         samples = Samples(features_of(stage, blocks), *targets_of(recipe, stage, blocks), weights)
         if recipe.adds:
@@ -83,11 +87,19 @@ def train_finder(
 ) -> Stage:
     """A stage that also learns from false heads, the later ones mined with smaller forests of its own."""
     heads = _positives(recipe, tiles, rng)
-    floor = recipe.needs.get("head_odds", (-FAR, FAR))[0]
-    wanted = len(heads) // (2 + len(recipe.rounds) // 2)
-    parts = [heads, miner.mine(earlier, wanted, 1 if floor == -FAR else recipe.passes, rng, floor)]
+    column = f.HEAD_ODDS if "head_odds" in recipe.estimates else f.FACE_ODDS
+    wanted = len(heads) * 2 // (3 + len(recipe.rounds))
+    bare = Stage(recipe.name, recipe.layout())
+
+    def reaches(rows: np.ndarray) -> np.ndarray:
+        return _holds(bare, rows, recipe.needs)
+
+    parts = [heads, miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)]
     for trees in recipe.rounds:
         quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
         draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
-        parts.append(miner.mine([*earlier, draft], wanted, recipe.passes, rng, max(floor, -3)))
+        parts.append(
+            miner.mine([*earlier, draft], wanted, recipe.passes, rng, lambda rows: rows[:, column] > HARD_ODDS)
+        )
+    log.info("%s: %d heads, %d false ones", recipe.name, len(heads), sum(map(len, parts[1:])))
     return fit_stage(recipe, parts, rng)

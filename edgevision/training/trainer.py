@@ -47,17 +47,12 @@ class Trainer:
         return self._tiles[held_out]
 
     def examples(self, held_out: bool) -> Examples:
-        """The tiles as the stages so far leave them, with no head given up on the way."""
+        """The tiles as the stages so far leave them."""
         tiles = self.tiles(held_out)
         bare = Examples.of(tiles.images, f.blank(len(tiles.truth)), tiles.truth)
         done, examples = self._progress.get(held_out, (0, bare))
         for index, stage in list(enumerate(self.stages))[done:]:
-            if index == 0:
-                examples = proposed(stage, examples, self.rng("proposals"))
-                continue
-            if index > len(self.recipe.find):
-                examples.heads[:, [f.HEAD_ODDS, f.FACE_ODDS]] = 9
-            examples = examples.after([stage])
+            examples = examples.after([stage]) if index else proposed(stage, examples, self.rng("scan"))
         self._progress[held_out] = len(self.stages), examples
         return examples
 
@@ -69,7 +64,7 @@ class Trainer:
         tiles = replace(tiles, weights=weights)
         if not self.stages:
             return train_scanner(self.recipe.scan, tiles, self.miner, rng)
-        if len(self.stages) <= len(self.recipe.find):
+        if recipe.estimates.keys() & {"head_odds", "face_odds"}:
             return train_finder(recipe, self.stages, tiles, self.miner, rng)
         return train_reader(recipe, tiles, rng)
 

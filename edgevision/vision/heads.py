@@ -17,6 +17,7 @@ from edgevision.vision.model import Model, Stage
 SMALLEST_HEAD_PX = 22
 SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
+FACE_SEEN_ODDS = -4.0  # those odds are for a stray proposal, and this is known to be a head
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
 
@@ -28,6 +29,7 @@ class HeadReader:
         self.model = model
         self.seconds: dict[str, float] = defaultdict(float)  # spent so far, by stage
         self._readers = [_core.Reader() for _ in range(threads)]
+        self._scales, self._shifts = np.transpose([model.head_calibration, model.face_calibration])
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
 
     def show(self, frame: np.ndarray) -> None:
@@ -51,8 +53,9 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
-        scale, shift = self.model.head_calibration
-        rows[:, f.HEAD_ODDS] = scale * rows[:, f.HEAD_ODDS] + shift
+        odds = rows[:, f.HEAD_ODDS : f.FACE_ODDS + 1]
+        odds[:] = odds * self._scales + self._shifts
+        odds[:, 0] = np.fmax(odds[:, 0], odds[:, 1])  # a face is a head, whatever its outline
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
@@ -71,7 +74,8 @@ class HeadReader:
     def report(self, rows: np.ndarray) -> Heads:
         """Leaves out what cannot be read."""
         rows = rows.astype(float)
-        rows[(rows[:, f.FACE_SIZE, None] < SMALLEST_POSED_PX) & f.OF_FACE] = np.nan
+        unread = (rows[:, f.FACE_SIZE] < SMALLEST_POSED_PX) | (rows[:, f.FACE_ODDS] < FACE_SEEN_ODDS)
+        rows[unread[:, None] & f.OF_FACE] = np.nan
         scale, shift = self.model.smile_calibration
         smile = f.probability(scale * rows[:, f.SMILE_ODDS] + shift)
         hidden = (rows[:, f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (abs(rows[:, f.YAW]) > WIDEST_SMILING_YAW)

@@ -76,6 +76,7 @@ class Model:
     read: tuple[Stage, ...]  # give a head its contour, pose and smile
     # The scale and shift that make each kind of odds true.
     head_calibration: tuple[float, float] = (1.0, 0.0)
+    face_calibration: tuple[float, float] = (1.0, 0.0)
     smile_calibration: tuple[float, float] = (1.0, 0.0)
 
     @property
@@ -101,7 +102,7 @@ def save_stages(path: Path, stages: tuple[Stage, ...], **about: Any) -> None:
 
 
 def save_model(path: Path, model: Model) -> None:
-    calibration = [model.head_calibration, model.smile_calibration]
+    calibration = [model.head_calibration, model.face_calibration, model.smile_calibration]
     save_stages(path, model.stages, find=len(model.find), calibration=calibration)
 
 
@@ -136,8 +137,8 @@ def load_model(path: Path | None = None) -> Model:
         if not stages[0].floors:
             raise ValueError("its first stage cannot scan")
         end = 1 + manifest["find"]
-        head, smile = ((float(scale), float(shift)) for scale, shift in manifest["calibration"])
-        return Model(stages[0], stages[1:end], stages[end:], head, smile)
+        head, face, smile = ((float(a), float(b)) for a, b in manifest["calibration"])
+        return Model(stages[0], stages[1:end], stages[end:], head, face, smile)
     except PermissionError:
         raise
     except (

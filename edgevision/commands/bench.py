@@ -1,0 +1,38 @@
+"""Time the pipeline on a video, or on a drawn 30-seat room, and print the figures as JSON."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edgevision import media
+from edgevision.benchmark import measure
+from edgevision.config.room import load_room
+from edgevision.demo.lesson import Lesson
+from edgevision.demo.rooms import classroom
+from edgevision.errors import UserError
+from edgevision.vision.model import load_model
+
+DRAWN_SECONDS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", type=Path, nargs="?", help="default: a drawn room at 1080p")
+    parser.add_argument("--room", type=Path, help="without it, each frame is searched whole")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="in place of the shipped model")
+    parser.add_argument("--threads", type=int, default=1, help="for the forests (default: 1)")
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.threads < 1:
+        raise UserError("--threads must be 1 or more")
+    room = load_room(args.room) if args.room else None
+    frames: Iterator[tuple[np.ndarray, float]]
+    if args.video:
+        frames = ((picture.image, picture.seconds) for picture in media.frames(args.video))
+    else:
+        room = room or classroom(seats=30, size=(1920, 1080))
+        frames = Lesson(room).frames(DRAWN_SECONDS)
+    print(json.dumps(measure(load_model(args.model), room, frames, args.threads)))
