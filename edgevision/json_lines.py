@@ -25,7 +25,8 @@ def reading_line(source: str, frame: int, reading: Reading) -> str:
 
 def _heads(heads: Heads) -> str:
     pose = heads.yaw, heads.pitch, heads.roll
-    table = np.column_stack([heads.box, heads.score, heads.ellipse, heads.nose, *pose, heads.smile])
+    ellipse = heads.ellipse + 0 * heads.ellipse.sum(1, keepdims=True)  # all known, or none
+    table = np.column_stack([heads.box, heads.score, ellipse, heads.nose, *pose, heads.smile])
     text = ", ".join([HEAD] * len(heads)) % tuple(table.ravel().tolist())
     for unknown in ("[nan, nan, nan, nan, nan]", "[nan, nan]", "nan"):
         text = text.replace(unknown, "null")

@@ -26,6 +26,8 @@ class Survey:
         self._pipeline = Pipeline(model)
         self._slowest_seconds = slowest_seconds
         self._sightings: deque[np.ndarray] = deque(maxlen=KEPT_SIGHTINGS)  # in picture widths
+        self._places = places([])
+        self._placed_up_to: np.ndarray | None = None
         self._searches = 0
         self._last_seconds = -math.inf
         self._worker: threading.Thread | None = None
@@ -43,7 +45,10 @@ class Survey:
 
     def places(self, width: int) -> np.ndarray:
         """Nose u, nose v and face side, in pixels of a picture this wide."""
-        return places(list(self._sightings)) * width
+        sightings = list(self._sightings)
+        if sightings and sightings[-1] is not self._placed_up_to:
+            self._places, self._placed_up_to = places(sightings), sightings[-1]
+        return self._places * width
 
     def proposal(self, room: Room) -> Proposal:
         return propose(room, self.places(room.camera.image_size[0]))

@@ -1,12 +1,15 @@
 """`edgevision setup` as a process, and an installer who works its page with clicks and keys."""
 
 import contextlib
+import json
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.broker import wait_until
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "device_scale_factor": 2, "has_touch": True}
@@ -102,3 +105,26 @@ class Installer:
         self.go_to("Save")
         self.press("Save room")
         self.sees("#saved", f"as revision {revision}.")
+
+
+@contextlib.contextmanager
+def uncalibrated_unit(folder, video, broker, privacy=None):
+    """A running unit whose camera is a video on repeat. Yields its unit.yaml."""
+    repeat = ["ffmpeg", "-loglevel", "error", "-stream_loop", "40", "-i", video, "-c", "copy"]
+    subprocess.run([*repeat, folder / "camera.mp4"], check=True, stdin=subprocess.DEVNULL)
+    settings = {
+        "id": "room-101",
+        "source": "camera.mp4",
+        "state_dir": "state",
+        "broker": {"host": "127.0.0.1", "port": broker.port},
+        "privacy": privacy or {},
+    }
+    config = folder / "unit.yaml"
+    config.write_text(json.dumps(settings))
+    with edgevision("run", "--config", config):
+        wait_until((folder / "state" / "setup.sock").exists, 60, "the unit to start")
+        yield config
+
+
+def link_of(setup):
+    return setup.stdout.readline().strip()

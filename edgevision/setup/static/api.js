@@ -2,7 +2,7 @@
 
 export class Closed extends Error {}
 
-export async function ask(action, body = {}, secret = sessionStorage.key) {
+export async function ask(action, body = {}, secret = sessionStorage.pageKey) {
   const response = await fetch(`/api/${action}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${secret}` },
@@ -18,8 +18,8 @@ export async function enter() {
   if (!token) return;
   history.replaceState(null, "", "/");
   try {
-    sessionStorage.key = (await ask("enter", {}, token)).key;
+    sessionStorage.pageKey = (await ask("enter", {}, token)).key;
   } catch (error) {
-    if (!sessionStorage.key) throw error; // otherwise this tab may be the one that spent it
+    if (!sessionStorage.pageKey) throw error; // otherwise this tab may be the one that spent it
   }
 }
