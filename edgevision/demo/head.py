@@ -16,13 +16,13 @@ SPRITE_PX = 160
 ORIGIN = np.array([80.0, 86.0])  # where the head's origin is in a sprite
 
 Ellipsoid = tuple[tuple[float, float, float], tuple[float, float, float]]  # centre and radii
-SKULL: Ellipsoid = ((0, 0.3, -0.5), (0.47, 0.52, 0.6))
+SKULL: Ellipsoid = ((0, 0.3, -0.52), (0.47, 0.52, 0.58))
 JAW: Ellipsoid = ((0, -0.03, -0.32), (0.44, 0.53, 0.43))
-CHIN: Ellipsoid = ((0, -0.27, -0.17), (0.25, 0.27, 0.23))
+CHIN: Ellipsoid = ((0, -0.27, -0.15), (0.26, 0.28, 0.24))
 NOSE_BRIDGE: Ellipsoid = ((0, 0.02, 0.04), (0.09, 0.15, 0.15))
 NECK: Ellipsoid = ((0, -0.45, -0.5), (0.26, 0.6, 0.26))
 NECK_SHADE = 0.8
-HAIR_CAP: Ellipsoid = ((0, 0.32, -0.53), (0.53, 0.58, 0.66))
+HAIR_CAP: Ellipsoid = ((0, 0.34, -0.57), (0.53, 0.59, 0.62))
 LONG_HAIR: Ellipsoid = ((0, -0.08, -0.68), (0.6, 0.76, 0.46))
 LIGHT = np.array([-0.3, 0.7, 0.65], np.float32)
 
@@ -45,6 +45,12 @@ def rotation(yaw: float, pitch: float) -> np.ndarray:
     forward = np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
     up = np.array([0, forward[2], -forward[1]]) / np.hypot(*forward[1:])
     return np.array([np.cross(up, forward), up, forward], np.float32)
+
+
+def swing(yaw: float, pitch: float) -> np.ndarray:
+    """How far right and down a face moves, as its head turns about the neck."""
+    right, up = np.sin(np.radians([yaw, pitch]))
+    return np.array([0.5 * right, -0.2 * up + 0.55 * up * up])
 
 
 def skin_colour(look: int) -> np.ndarray:
@@ -105,8 +111,8 @@ def _above_hairline(who: Appearance, points: np.ndarray) -> np.ndarray:
     x, y, z = cv2.split(points)
     if who.long_hair:
         aside = abs(x - who.parting)
-        return np.maximum(y - (0.64 - 0.35 * aside - 1.2 * aside * abs(x)), -0.36 - z)
-    brow = 0.57 + who.parting * x - 0.25 * x * x + 0.008 * np.sin(40 * x)
+        return np.maximum(y - (0.7 - 0.35 * aside - 1.2 * aside * abs(x)), -0.36 - z)
+    brow = 0.63 + who.parting * x - 0.25 * x * x + 0.008 * np.sin(40 * x)
     temple = np.interp(z, [-0.8, -0.55, -0.36, -0.26], [-0.1, 0.16, 0.18, 0.6])
     return y - np.minimum(brow, temple.astype(np.float32))
 
@@ -125,11 +131,13 @@ def draw_head(who: Appearance, yaw: int, pitch: int, smiling: bool) -> np.ndarra
     shadow = 1 - 0.25 * in_front * np.clip(1 + into_hair / 0.08, 0, 1)
     face = _face(who.look, smiling, yaw, pitch, _surface(depth, axes)) * shadow[..., None]
     behind = np.maximum(cap, _cast(LONG_HAIR, axes)[0]) if who.long_hair else cap
-    neck = _cast(NECK, rotation(yaw, pitch / 4))[0] * np.clip((0.82 + _VIEW[..., 1]) * 10, 0, 1)
+    above_collar = _VIEW[..., 1] + 0.82 - float(swing(yaw, pitch)[1])
+    neck = _cast(NECK, rotation(yaw, 0))[0] * np.clip(above_collar * 10, 0, 1)
+    neck_shade = NECK_SHADE * (1 - 0.4 * np.clip(above_collar * 3, 0, 1))  # under the chin
     sprite, alpha = np.zeros_like(face), np.zeros_like(skin)
     for colour, cover in (
         (hair * 0.8, behind),
-        (np.full_like(face, NECK_SHADE * skin_colour(who.look)), neck),
+        ((neck_shade[..., None] * skin_colour(who.look)).astype(np.float32), neck),
         (face, skin),
         (hair, in_front * np.clip(0.5 + into_hair * 22, 0, 1)),
     ):

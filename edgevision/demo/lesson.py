@@ -147,9 +147,8 @@ class Lesson:
         sprite = head.draw_head(appearance(seat), yaw, pitch, smiling)
         face_px = self.layout.face_px[seat]
         scale = face_px / atlas.FACE_PX
-        # The head turns about the neck, so its nose swings toward what it faces.
         place = self.layout.seat_pixels[seat] + face_px * SWAY * sway[:2] * (1, 0.4)
-        place += face_px * np.sin(np.radians([yaw, pitch])) * (0.5, -0.25)
+        place += face_px * head.swing(yaw, pitch)
         tilt = self._tilts[seat] + np.radians(SWAY_DEGREES) * sway[2]
         _paste(image, sprite, place, scale, tilt)
 
