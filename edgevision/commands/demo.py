@@ -31,7 +31,7 @@ def main(args: argparse.Namespace) -> None:
     room = guess_room(args.video) if args.video else None
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="edgevision-demo-", dir=args.out)).absolute()
+    folder = Path(tempfile.mkdtemp(prefix="edgevision-demo-", dir=args.out)).resolve()
     if room:
         give_tour(args.video, room, folder)
     else:

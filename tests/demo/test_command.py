@@ -89,7 +89,7 @@ def test_under_a_high_corner_camera_the_class_still_faces_the_front(tmp_path):
     camera = {"image_size": [960, 540], "horizontal_fov": 60}
     room = Room(
         camera=camera | {"position": [1.2, 0.2, 2.6], "look_at": [3, 3.6, 1.2]},
-        seats=[{"id": f"S{x}", "position": [x, 3.6]} for x in (2.2, 3.0, 3.8)],
+        seats=[{"id": f"S{x:.0f}", "position": [x, 3.6]} for x in (2.2, 3.0, 3.8)],
         targets=[{"id": "board", "corners": [[2, 0, 0.9], [4, 0, 2]]}],
     )
     lesson = facing_the_board(room)
