@@ -5,6 +5,7 @@ The unit runs the real pipeline on 1080p pictures of the demo classroom, ten a s
 
 import argparse
 import json
+import os
 import re
 import statistics
 import tempfile
@@ -54,7 +55,7 @@ def soak(args, folder, made):
         pace = {"messages_per_second": 5000}
         unit_settings(folder, broker.port, json.loads(room.to_json()), outbox=pace)
         with process("edgevision", "record", "--db", db, "--broker", broker.url):
-            with process(*command, log="/dev/stderr") as unit:
+            with process(*command, log=os.dup(2)) as unit:
                 samples = watch(unit, made)
             lines = map(json.loads, made.read_text().splitlines())
             messages = [(boot, Message(*fields)) for boot, _, *fields in lines]
@@ -63,6 +64,7 @@ def soak(args, folder, made):
         f"{args.hours:g} h of 30 seats in {len(samples)} s; all {len(messages)} messages recorded"
     )
     print(f"outbox: {(folder / 'state/outbox.sqlite').stat().st_size / 1e6 / args.hours:.2f} MB/h")
+    assert any('"target":"desk"' in message.body for _, message in messages), "no seat was read"
     return samples
 
 
