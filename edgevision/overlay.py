@@ -80,7 +80,7 @@ def _smile_slices(heads: Heads) -> list[Slice]:
 
 
 def _text_px(face_px: float) -> float:
-    return float(np.clip(0.26 * face_px, 8, 22))
+    return float(np.clip(0.2 * face_px, 8, 22))
 
 
 def _draw_seat(canvas: Canvas, pixel: np.ndarray, side: float, text: str, colour: str) -> None:

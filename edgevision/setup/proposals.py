@@ -16,6 +16,7 @@ from edgevision.errors import UserError
 from edgevision.geometry.camera import Camera, normalised
 from edgevision.readings import FACE_METRES, Heads
 
+MIN_SCORE = 0.8
 SAME_PLACE_FACES = 1.0
 MIN_PRESENCE = 0.4  # the share of sightings; somebody walking by stays under it
 LATEST_SIGHTINGS = 30
@@ -35,9 +36,9 @@ class Proposal:
 
 
 def sighting_of(heads: Heads) -> np.ndarray:
-    """Only faces that can be read: a false head seldom has a pose."""
+    """Only sure, readable faces: a false head stays put, and would become a seat."""
     rows = np.column_stack([heads.nose, heads.face_px])
-    return rows[np.isfinite(rows).all(1) & np.isfinite(heads.yaw)]
+    return rows[np.isfinite(rows).all(1) & np.isfinite(heads.yaw) & (heads.score > MIN_SCORE)]
 
 
 def places(sightings: Sequence[np.ndarray]) -> np.ndarray:
@@ -70,6 +71,12 @@ def noses_at(camera: Camera, found: np.ndarray, nose_height: float) -> np.ndarra
     agrees = (ratio < MAX_RANGE_RATIO) & (ratio > 1 / MAX_RANGE_RATIO)
     agrees &= abs(camera.position[2] - nose_height) >= MIN_DROP_METRES
     return np.where(agrees[:, None], on_plane, camera.position + rays * by_size[:, None])
+
+
+def seatable(camera: Camera, found: np.ndarray, nose_height: float) -> np.ndarray:
+    """The places that can be seats: not, say, a small picture of a face, which reads as far off."""
+    noses = noses_at(camera, found, nose_height)
+    return found[[bool(_seat_at("new", nose, camera, nose_height)) for nose in noses]]
 
 
 def new_seats(camera: Camera, found: np.ndarray, nose_height: float) -> list[Seat]:

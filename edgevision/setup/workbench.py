@@ -12,18 +12,17 @@ from edgevision.config.room import Room
 from edgevision.config.yaml_file import FileError, parse_bytes
 from edgevision.errors import UserError
 from edgevision.geometry.blanking import NO_BOXES, blanked, excluded_boxes, head_boxes
-from edgevision.geometry.camera import GeometryError
+from edgevision.geometry.camera import Camera, GeometryError
 from edgevision.geometry.layout import is_scaled
 from edgevision.overlay import TARGET_COLOURS
 from edgevision.setup.aim import AimCheck
 from edgevision.setup.draft import Draft, solve
 from edgevision.setup.live import Live
-from edgevision.setup.proposals import moved_seats, new_seats
+from edgevision.setup.proposals import moved_seats, new_seats, seatable
 from edgevision.setup.review import camera_review, seat_reviews
 from edgevision.setup.sites import Site
 
 WIDEST_PICTURE_PX = 2400
-PLACES_WIDTH = 1000  # the page scales them to its own picture
 
 Answer = dict[str, Any]
 
@@ -38,6 +37,7 @@ class Workbench:
         self._frame_size: tuple[int, int] | None = None
         self._edited_room: Room | None = None  # the saved room that the draft started from
         self._draft_boxes = NO_BOXES
+        self._solved: tuple[Camera, float] | None = None  # the draft's camera and nose height
         self._last_picture: tuple[np.ndarray, np.ndarray] | None = None  # image and boxes
 
     def actions(self) -> dict[str, Callable[[bytes], Answer]]:
@@ -64,10 +64,11 @@ class Workbench:
         """Takes the page's draft as the room to try out, and says what is wrong with it."""
         draft = parse_bytes(body, Draft, "draft")
         answer: Answer = {"camera": None, "seats": [], "problem": None}
-        room = None
+        room = self._solved = None
         try:
             solution = solve(draft.camera)
             camera = solution.camera
+            self._solved = camera, draft.nose_height
             excluded = np.array([seat.excluded for seat in draft.seats], bool)
             self._draft_boxes = head_boxes(camera, draft.noses(camera)[excluded])
             size = self._frame_size or camera.lens.size
@@ -89,7 +90,7 @@ class Workbench:
             "picture": None if view.image is None else self._picture(view.image),
             "seats": view.seats,
             "slices": view.slices,
-            "places": self._live.survey.places(PLACES_WIDTH),
+            "places": self._places(),
             "aim": aim and {"results": aim.results() if aim.is_done else None},
         }
 
@@ -125,6 +126,12 @@ class Workbench:
         self._site.save(room.to_yaml().encode())
         self._live.saved_room = self._edited_room = room
         return {"revision": room.revision}
+
+    def _places(self) -> np.ndarray:
+        if not self._solved:
+            return np.empty((0, 3))
+        camera, nose_height = self._solved
+        return seatable(camera, self._live.survey.places(camera.lens.size[0]), nose_height)
 
     def _next_room(self, body: bytes) -> Room:
         saved = self._edited_room

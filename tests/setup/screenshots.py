@@ -28,17 +28,20 @@ def save(name, image):
 def steps(browser, lesson, screen):
     """A screenshot of each step, by its name."""
     marks = lesson.marks()
-    spots = [marks[0, 0], marks[3, 1], marks[4, 0], marks[8, 1], marks[9, 0], marks[14, 1]]
+    back = lesson.layout.seat_positions[:, 1].max() + 1.4
+    notice_boards = [(0.45, back, 2), (4.35, back, 2)]
+    spots = [marks[0, 0], marks[4, 1], marks[2, 0], marks[17, 1], *notice_boards]
     points = [(lesson.layout.camera.project(spot), spot) for spot in spots]
     with edgevision("setup", "demo-room.png", "--room", "room.yaml") as setup:
         installer = Installer(browser, link_of(setup), ROOM.camera.image_size, screen)
         boards = {target.id: target.corners for target in ROOM.targets}
         installer.calibrate(points, boards, len(ROOM.seats), FLOOR)
-        installer.press("B3")
-        installer.page.get_by_label("Excluded").check()
         shots = {}
         for step in ("Camera", "Boards", "Seats", "Check", "Save"):
             installer.go_to(step)
+            if step == "Seats":
+                installer.press("C5")
+                installer.page.get_by_label("Excluded").check()
             if step == "Check":
                 installer.press("Measure")
                 installer.sees("#aim-result", "measured")

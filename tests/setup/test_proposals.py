@@ -3,7 +3,7 @@ import pytest
 
 from edgevision.config.room import Room
 from edgevision.errors import UserError
-from edgevision.setup.proposals import new_seats, places, propose
+from edgevision.setup.proposals import new_seats, places, propose, seatable
 from tests.support.projection import CAMERAS, TrueCamera, room_of, seat_grid
 
 TRUE = CAMERAS["front"]
@@ -39,6 +39,12 @@ def test_rows_are_told_apart_when_students_differ_in_height():
     noses += np.random.default_rng(1).uniform(-0.06, 0.06, noses.shape)
     seats = new_seats(ROOM.camera.solved, TRUE.sighting(noses), 1.2)
     assert [seat.id for seat in seats] == [row + number for row in "ABCDE" for number in "123456"]
+
+
+def test_a_face_too_small_to_be_anybody_s_is_no_seat():
+    found = np.vstack([TRUE.sighting(seat_grid()), (300, 900, 18)])
+    assert np.array_equal(seatable(ROOM.camera.solved, found, 1.2), found[:-1])
+    assert len(seatable(ROOM.camera.solved, found[:0], 1.2)) == 0
 
 
 def test_a_long_break_does_not_wipe_out_the_lesson():

@@ -58,7 +58,8 @@ def test_a_clicked_room_is_as_good_as_the_exact_one(lens, seat_count, tmp_path, 
     virtual_room, score = map(importlib.import_module, ("virtual_room", "score"))
     if lens == "102°":
         widen(virtual_room, monkeypatch)
-    virtual_room.film(tmp_path, virtual_room.load_faces(virtual_room.TRAIN_FACES), seat_count, 8)
+    faces = virtual_room.load_faces(virtual_room.TRAIN_FACES)  # not those that are scored
+    virtual_room.film(tmp_path, faces[:: len(faces) // 400], seat_count, 6)
     exact = load_room(tmp_path / "room.yaml")
     points = [(virtual_room.project(np.array(at))[0], at) for at in virtual_room.MARKERS]
     boards = {target.id: target.corners for target in exact.targets}

@@ -7,7 +7,6 @@ import { addPoint, pointTone } from "./step-camera.js";
 import { addSeat, moveSeat } from "./step-seats.js";
 
 const MAX_ZOOM = 16;
-const PLACES_WIDTH = 1000;
 const [scroller, sheet, canvas] = [$(".scroller"), $(".sheet"), $("canvas")];
 const layers = ["backdrop", "live", "marks"].map((name) => svg("g", { class: name }));
 const [backdrop, live, marks] = layers;
@@ -67,7 +66,7 @@ function seatMark(seat) {
   const isEdited = state.step === "seats";
   const tone = seatTone(seat);
   const ring = (isEdited || tone) && svg("circle", { r: radius });
-  const name = radius > 7 && svg("text", { y: radius + 12 }, seat.id);
+  const name = (radius > 10 || seat === state.selected) && svg("text", { y: radius + 12 }, seat.id);
   return mark(seat, shown(seat.pixel ?? pixel), tone, isEdited && radius + 4, ring, name);
 }
 
@@ -90,8 +89,8 @@ function head({ ellipse, pointer, colour, smiling }) {
   ];
 }
 
-function place(share) {
-  const [cx, cy, side] = shown(share.map((value) => (value * size()[0]) / PLACES_WIDTH));
+function place(found) {
+  const [cx, cy, side] = shown(found);
   const isTaken = state.review.seats.some(({ pixel }) => {
     const [x, y] = shown(pixel) ?? [];
     return Math.hypot(x - cx, y - cy) < side / 2;

@@ -45,7 +45,7 @@ function room() {
       line(shown([0, at]), shown([floor[0], at]), { class: "grid" }),
       isNumbered(at) && label([x - 14, shown([0, at])[1] + 4], at, { class: "axis" }),
     ]),
-    label([x + 14, y + height + 19], "front", { class: "axis" }),
+    label([x - 15, y + height + 19], "front", { class: "axis" }),
   ];
 }
 
