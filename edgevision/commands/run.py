@@ -1,7 +1,6 @@
 """Run the appliance: watch the camera, and publish each seat's events over MQTT."""
 
 import argparse
-import ctypes
 import signal
 from functools import partial
 from pathlib import Path
@@ -14,8 +13,6 @@ from edgevision.setup.survey import Survey
 from edgevision.unit.appliance import Appliance
 from edgevision.vision.model import load_model
 
-M_ARENA_MAX = -8  # mallopt(3)
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="unit.yaml")
@@ -26,8 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     if args.threads < 1:
         raise UserError("--threads must be 1 or more")
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, 1)  # or glibc keeps freed frames for each thread apart
     unit = load_unit(args.config)
     model, capture = load_model(args.model), unit.capture
     camera = partial(

@@ -175,7 +175,9 @@ class Appliance:
             return None
         self._tracking, self._mismatch = True, None
         if self._survey:
-            self._survey.offer(frame.image, frame.seconds, room)
+            # It copies the frames that it searches. Green is near enough grey, at a third the size.
+            plane = frame.image[..., 1] if frame.image.ndim == 3 else frame.image
+            self._survey.offer(plane, frame.seconds, room)
         return seats
 
     def _review(self) -> None:
