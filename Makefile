@@ -1,5 +1,5 @@
 PYTHON ?= python3
-SHARED ?= ../shared
+export SHARED ?= ../shared
 DATA ?= $(SHARED)/data/train
 PEERS ?= build/peers
 BIN := .venv/bin
@@ -7,7 +7,7 @@ MODEL := edgevision/models/default.forest
 CORE := $(wildcard cpp_core/*.* cpp_core/*/*.*)
 
 .PHONY: install demo test test-slow test-arm64 test-sanitizers wheel wheel-arm64 lint format \
-	train labels evaluate score bench soak scale clean
+	train labels evaluate score bench budget soak scale clean
 
 install: .venv/installed
 
@@ -30,11 +30,27 @@ $(BIN)/python:
 
 export VIDEO
 demo: install
-	@$(BIN)/edgevision demo $${VIDEO:+"$$VIDEO"}
+	@$(BIN)/edgevision demo --out build $${VIDEO:+"$$VIDEO"}
 
 test test-slow: install .venv/with-test
 	tests/system-packages.sh
 	$(BIN)/pytest $(if $(filter test-slow,$@),-m slow)
+
+test-arm64: install .venv/with-test
+	$(BIN)/pytest tests/arm64/checks.py
+
+test-sanitizers: install .venv/with-test
+	tests/core/sanitizers.sh $(BIN)/python
+
+wheel-arm64: install .venv/with-test
+	$(BIN)/python -m tests.arm64.board
+
+budget: install .venv/with-test
+	$(BIN)/python -m tests.arm64.budget
+
+scale: install .venv/with-test
+	tests/system-packages.sh
+	$(BIN)/python -m tests.scale.school
 
 wheel: install
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
@@ -43,6 +59,8 @@ lint: install .venv/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	tests/system-packages.sh
+	shellcheck .ci/run tests/*.sh tests/*/*.sh
 	$(BIN)/clang-format --dry-run --Werror $(CORE)
 	printf '%s\n' $(filter %.cpp,$(CORE)) | xargs -P 2 -I {} $(BIN)/clang-tidy --quiet {} -- \
 	  -std=c++17 -march=native -Icpp_core $$($(BIN)/python -m pybind11 --includes | sed 's/-I/-isystem /g')

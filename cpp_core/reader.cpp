@@ -19,8 +19,8 @@ void Reader::show(const Image& first, int count, ptrdiff_t spacing) {
 }
 
 void Reader::turn_to(int image) {
-  if (image == shown) return;
   require(image >= 0 && image < image_count, "there is no such image to read");
+  if (image == shown) return;
   Image next = stack;
   next.pixels += image * image_spacing;
   picture.show(next);

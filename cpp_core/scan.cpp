@@ -80,8 +80,8 @@ void Reader::scan(const Stage& stage, const Window& window, int index,
   const double right = std::min<double>(window.right, stack.width);
   const double bottom = std::min<double>(window.bottom, stack.height);
   const double smallest = std::max(window.smallest, kSmallestHead);
-  const double largest = std::clamp<double>(window.largest, smallest / 2, 2 * kLargestSide);
-  if (left > right || top > bottom) return;
+  const double largest = std::min<double>(window.largest, 2 * kLargestSide);
+  if (left > right || top > bottom || largest < smallest / 2) return;
 
   hits.clear();
   const int scales = 1 + int(std::floor(kScalesPerOctave * std::log2(largest / smallest) + 0.5));

@@ -49,6 +49,9 @@ void check_fields(const Stage& stage) {
   require(stage.keep.size() == fields.size() && stage.gain.size() == fields.size(),
           "a stage needs a keep and a gain for each field");
   for (const int field : fields) require(is_field(field), "a stage estimates an unknown field");
+  for (size_t i = 0; i < fields.size(); ++i) {
+    require(std::isfinite(stage.keep[i] + stage.gain[i]), "a keep or a gain is not a number");
+  }
   require(stage.neighbours > 0 && size_t(stage.neighbours) <= stage.patches.size(),
           "a stage has more neighbours than patches");
 }

@@ -99,7 +99,7 @@ Answer mode_of(const Stage& stage, const Contour& contour, Answer* answers, Answ
 // head's, whose half width and half height are settings[1] and settings[2].
 Answer contour_of(const Stage& stage, const Answer* answers) {
   constexpr int kShifts = 4;
-  constexpr float kPrior = 0.25F; // in votes: holds the ellipse where few are cast
+  constexpr float kPrior = 1; // in votes: holds the ellipse where few are cast
   const float gate = stage.settings[0];
   const std::array<float, 4> typical = {0, 0, stage.settings[1], stage.settings[2]};
   std::array<float, 4> ellipse = typical;

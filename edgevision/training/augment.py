@@ -10,7 +10,7 @@ from edgevision.training.portraits import CENTRE, FACE_PX, SIDE, Portrait, moved
 from edgevision.vision import fields as f
 
 TILE = 112  # pixels
-SMALLEST_FACE_PX, LARGEST_FACE_PX = 15.5, 46
+SMALLEST_FACE_PX, LARGEST_FACE_PX = 14.5, 46
 SEEN_TURN = 0.6  # a warp shows less than a real turn does: about this share, to the labelling model
 
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32) + 0.5
@@ -25,9 +25,9 @@ class Shares:
     """How often each change is made."""
 
     turn: float = 0.35
-    bow: float = 0.25  # of upright heads with dark hair
-    backdrop: float = 0.3
-    neighbour: float = 0.07
+    bow: float = 0.35  # of upright heads with dark hair
+    backdrop: float = 0.45
+    neighbour: float = 0.12
     cover: float = 0.1
 
 
@@ -49,7 +49,7 @@ def _outline(truth: np.ndarray, margin: float, shoulders: bool = True) -> np.nda
 
 
 def _cut(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    side = int(min(rng.integers(50, 220), *photo.shape))
+    side = int(min(rng.integers(50, 180), *photo.shape))
     y, x = (rng.integers(length - side + 1) for length in photo.shape)
     return cv2.resize(photo[y : y + side, x : x + side], (SIDE, SIDE))
 
@@ -188,9 +188,12 @@ def film(
     if has_face and rng.random() < shares.turn:
         image = turn(image, truth, rng)
     left, top, right, bottom = portrait.photo
-    if rng.random() < shares.backdrop:
-        edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
-        alpha = _outline(truth, rng.uniform(1.25, 1.8), rng.random() < 0.75) * np.clip(edge / 4, 0, 1)
+    # False heads have clutter all round them, so the streaks beyond a photo's edge must go.
+    edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
+    alpha = np.clip(edge / 4 + 0.5, 0, 1)
+    if rng.random() < shares.backdrop * (portrait.native_px > 30) + 0.1:
+        alpha *= _outline(truth, rng.uniform(1.15, 1.6), rng.random() < 0.7)
+    if alpha.min() < 1 and rng.random() < 0.92:
         image = _blend(image, _cut(backdrop, rng), _enlarged(alpha))
     if rng.random() < shares.neighbour:  # in the row in front, or beside
         bearing = rng.uniform(-0.3, np.pi + 0.3)
@@ -207,7 +210,8 @@ def film(
         image = cv2.multiply(image, _enlarged(light), dtype=cv2.CV_8U)
 
     largest = float(np.clip(1.05 * portrait.native_px, SMALLEST_FACE_PX, LARGEST_FACE_PX))
-    face_px = SMALLEST_FACE_PX + (largest - SMALLEST_FACE_PX) * rng.random()
+    # Mostly small, as the false heads are, or a forest learns that whatever is blurred is no head.
+    face_px = SMALLEST_FACE_PX * (largest / SMALLEST_FACE_PX) ** rng.random() ** 1.15
     side = round(SIDE * face_px / FACE_PX)
     roll = np.radians(rng.normal(0, 25 if has_face and rng.random() < 0.12 else 7))
     linear = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
@@ -217,7 +221,7 @@ def film(
     stretch[0, 0] = np.exp(rng.normal(0, 0.035))
     stretch[0, 2] = CENTRE[0] * (1 - stretch[0, 0])
     truth[f.POINTS][::2] = stretch[0, 0] * truth[f.POINTS][::2] + stretch[0, 2]
-    image = warp(image, matrix @ np.r_[stretch, [[0, 0, 1]]], SIDE, cv2.BORDER_REPLICATE)
+    image = warp(image, matrix @ np.r_[stretch, [[0, 0, 1]]], SIDE, cv2.BORDER_REFLECT)
     if rng.random() < 0.3:
         image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     else:  # sharper, as a camera's own picture is
@@ -230,5 +234,5 @@ def film(
         tile = degrade(image[-before:, -before:][:TILE, :TILE], rng)
     else:
         after = TILE - side - before
-        tile = cv2.copyMakeBorder(degrade(image, rng), *(before, after) * 2, cv2.BORDER_REPLICATE)
+        tile = cv2.copyMakeBorder(degrade(image, rng), *(before, after) * 2, cv2.BORDER_REFLECT)
     return tile, moved(truth, matrix)

@@ -8,28 +8,27 @@ import numpy as np
 
 from edgevision.training.held_out import HeldOutFaces, search_scenes
 from edgevision.vision import fields as f
+from edgevision.vision.heads import face_evidence
 from edgevision.vision.model import Model
 
 log = logging.getLogger(__name__)
 
 
-def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """The scale and shift of the odds that make `truth` likeliest, by Newton's method."""
-    inputs, fit = np.c_[odds, np.ones(len(odds))], np.zeros(2)
+def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, ...]:
+    """The scale for each column of odds, then the shift, that make `truth` likeliest."""
+    inputs = np.c_[odds, np.ones(len(odds))]
+    fit = np.zeros(inputs.shape[1])
     for _ in range(25):
         chance = f.probability(inputs @ fit)
-        curvature = inputs.T * (chance * (1 - chance)) @ inputs + np.eye(2)
+        curvature = inputs.T * (chance * (1 - chance)) @ inputs + np.eye(len(fit))
         fit += np.linalg.solve(curvature, inputs.T @ (truth - chance) - fit)
-    return float(fit[0]), float(fit[1])
+    return tuple(fit.tolist())
 
 
 def calibrated(model: Model, data: Path) -> Model:
     rows, is_head, _ = search_scenes(model, data, least_odds=-2)
-    faceless = ~(rows[:, f.FACE_ODDS] > -2)
-    head = platt(rows[faceless, f.HEAD_ODDS], is_head[faceless])
-    face = platt(rows[~faceless, f.FACE_ODDS], is_head[~faceless])
-    log.info("head odds: scale %.2f, shift %.2f; face odds: scale %.2f, shift %.2f", *head, *face)
-    model = replace(model, head_calibration=head, face_calibration=face)
+    model = replace(model, head_calibration=platt(np.c_[rows[:, f.HEAD_ODDS], face_evidence(rows)], is_head))
+    log.info("a head's odds are %.2f of its own, %.2f of its face's, and %.2f", *model.head_calibration)
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]

@@ -8,6 +8,7 @@ import numpy as np
 from edgevision.training.held_out import Faces, HeldOutFaces, search_scenes
 from edgevision.training.scores import direction_error, field_error
 from edgevision.vision import fields as f
+from edgevision.vision.heads import FOUND_ODDS
 from edgevision.vision.model import Model
 
 SIZES_PX = (20, 24, 32, 48)
@@ -54,7 +55,7 @@ def evaluate(model: Model, data: Path) -> dict[str, Any]:
     genki = ~np.isnan(faces.smile) & [head.source == "genki" for head in faces.heads]
     smiles = np.array([head.row.get("smile") == "1" for head in faces.heads])
 
-    rows, is_head, total = search_scenes(model, data, least_odds=0)
+    rows, is_head, total = search_scenes(model, data, FOUND_ODDS)
     odds = rows[:, f.HEAD_ODDS]
     hits = is_head[np.argsort(-odds)]
     precision = hits.cumsum() / np.arange(1, len(hits) + 1)

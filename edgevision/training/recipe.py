@@ -72,8 +72,11 @@ class StageRecipe(Settings):
     settings: list[float] = []
     neighbours: int = 1
     keep: dict[str, float] = {}  # the share of a field's earlier value that stays
-    adds: bool = False  # learns what the earlier stage got wrong, and adds to its answer
+    adds: bool = False
     needs: dict[str, tuple[float, float]] = {}  # other heads pass the stage unchanged
+    # Least odds, applied only in the finished model. They save time on what is plainly no head,
+    # while each stage still learns from everything, so that their mistakes differ.
+    screen: dict[str, float] = Field({}, exclude=True)
     under: dict[str, list[float]] = {}  # the edges of the parent's classes: a forest for each
     overlap: float = 0  # each forest also learns from this far into the next class
     samples: int | None = None  # all tiles by default
@@ -82,7 +85,7 @@ class StageRecipe(Settings):
     passes: int = Field(1, gt=0)  # over the photos, in a round of mining
     weights: dict[str, float] = {}  # of each set's tiles; 1 by default
 
-    @field_validator("estimates", "keep", "needs", "under")
+    @field_validator("estimates", "keep", "needs", "screen", "under")
     @classmethod
     def _known_fields(cls, by_field: dict[str, Any]) -> dict[str, Any]:
         if unknown := by_field.keys() - set(FIELDS):

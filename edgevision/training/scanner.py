@@ -60,11 +60,12 @@ def train_scanner(recipe: ScanRecipe, tiles: Examples, miner: Miner, rng: np.ran
         blocks = shuffled_blocks([heads, mined, earlier[: len(heads) // 4]], rng)
         features, earlier = features_of(stage, blocks), mined
         is_head = np.concatenate([block.truth[:, f.HEAD_ODDS] for block in blocks])
+        weights = np.concatenate([block.weights for block in blocks])
         start = np.zeros(len(is_head))
         if done:
             start = STEP * _running_sums(stage.forests[0], features)[-1]
             start -= (np.median(start[is_head == 1]) + np.median(start[is_head == 0])) / 2
-        samples = Samples(features, is_head[None], [True], np.ones(1), np.ones(len(start)), start[None])
+        samples = Samples(features, is_head[None], [True], np.ones(1), weights, start[None])
         forest = boost(stage, samples, recipe.boosted.model_copy(update={"trees": end - done}), rng, STEP)
         if done:
             tests = np.r_[stage.forests[0].tests, forest.tests]

@@ -88,18 +88,21 @@ def train_finder(
     """A stage that also learns from false heads, the later ones mined with smaller forests of its own."""
     heads = _positives(recipe, tiles, rng)
     column = f.HEAD_ODDS if "head_odds" in recipe.estimates else f.FACE_ODDS
-    wanted = len(heads) * 2 // (3 + len(recipe.rounds))
+    wanted = len(heads) * 9 // 10
     bare = Stage(recipe.name, recipe.layout())
 
     def reaches(rows: np.ndarray) -> np.ndarray:
-        return _holds(bare, rows, recipe.needs)
+        return _holds(bare, rows, recipe.needs) & ~(rows[:, f.HEAD_ODDS] < HARD_ODDS)
 
+    # Only the first stage to judge heads picks the false ones, for the reason given at `screen`.
+    judges = [stage for stage in earlier[2:] if stage.layout["fields"] == ["head_odds"]]
+    earlier = [stage for stage in earlier if all(stage is not judge for judge in judges)]
     parts = [heads, miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)]
     for trees in recipe.rounds:
         quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
         draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
         parts.append(
-            miner.mine([*earlier, draft], wanted, recipe.passes, rng, lambda rows: rows[:, column] > HARD_ODDS)
+            miner.mine([*earlier, draft], wanted // 3, recipe.passes, rng, lambda rows: rows[:, column] > HARD_ODDS + 1)
         )
     log.info("%s: %d heads, %d false ones", recipe.name, len(heads), sum(map(len, parts[1:])))
     return fit_stage(recipe, parts, rng)

@@ -67,8 +67,9 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
             exact = replace(settings.shares, turn=0, bow=0)
             settings = settings.model_copy(update={"shares": exact})
         heads = [head for head in datasets.load_heads(data) if head.held_out == held_out]
-        rooms = datasets.read_rows(data / "rooms" / "labels.csv")
-        _studio = Studio(heads, [data / "rooms" / row["file"] for row in rooms], settings)
+        photos = [photo for photo in datasets.load_photos(data) if photo.held_out == held_out]
+        backdrops = [photo.path for photo in photos if photo.source in ("rooms", *datasets.SCENE_SETS)]
+        _studio = Studio(heads, backdrops, settings)
         count = settings.held_out if held_out else settings.count
         shape = (count, augment.TILE, augment.TILE)
         images = np.lib.format.open_memmap(stem.with_suffix(".npy"), "w+", np.uint8, shape)

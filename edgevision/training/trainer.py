@@ -17,7 +17,7 @@ from edgevision.training.mining import Miner
 from edgevision.training.recipe import Recipe, StageRecipe
 from edgevision.training.scanner import proposed, train_scanner
 from edgevision.training.scores import describe
-from edgevision.training.stages import train_finder, train_reader
+from edgevision.training.stages import FAR, train_finder, train_reader
 from edgevision.training.tiles import Tiles, load_tiles
 from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage, load_stages, save_stages
@@ -82,7 +82,7 @@ class Trainer:
             lineage = recipe.digest(lineage)
             checkpoint = self.work / f"{recipe.name}-{lineage}.stage"
             if only and recipe.name not in only:
-                self.stages.append(given[recipe.name])
+                self.stages.append(_unscreened(given[recipe.name], recipe))
             elif checkpoint.exists() and not only:
                 self.stages.append(load_stages(checkpoint)[0][0])
             else:
@@ -93,4 +93,19 @@ class Trainer:
                 figures = describe(self.examples(held_out=True), list(recipe.estimates))
                 log.info("%s took %.0f s; held out: %s", recipe.name, time.monotonic() - start, figures)
         end = 1 + len(self.recipe.find)
-        return Model(self.stages[0], tuple(self.stages[1:end]), tuple(self.stages[end:]))
+        stages = tuple(map(_screened, self.stages, self.recipe.stages))
+        return Model(stages[0], stages[1:end], stages[end:])
+
+
+def _screened(stage: Stage, recipe: StageRecipe) -> Stage:
+    ranges = {name: (least, FAR) for name, least in recipe.screen.items()}
+    forests = tuple(replace(forest, under=ranges | forest.under) for forest in stage.forests)
+    return replace(stage, forests=forests)
+
+
+def _unscreened(stage: Stage, recipe: StageRecipe) -> Stage:
+    forests = tuple(
+        replace(forest, under={k: v for k, v in forest.under.items() if k not in recipe.screen})
+        for forest in stage.forests
+    )
+    return replace(stage, forests=forests)

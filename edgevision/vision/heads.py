@@ -15,9 +15,11 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
 
 SMALLEST_HEAD_PX = 22
+FOUND_ODDS = -1.5  # the lowest at which four in five heads found in held-out crowds are real
 SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
-FACE_SEEN_ODDS = -4.0  # those odds are for a stray proposal, and this is known to be a head
+FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
+NO_FACE_ODDS = -3.5
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
 
@@ -29,7 +31,6 @@ class HeadReader:
         self.model = model
         self.seconds: dict[str, float] = defaultdict(float)  # spent so far, by stage
         self._readers = [_core.Reader() for _ in range(threads)]
-        self._scales, self._shifts = np.transpose([model.head_calibration, model.face_calibration])
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
 
     def show(self, frame: np.ndarray) -> None:
@@ -53,14 +54,13 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
-        odds = rows[:, f.HEAD_ODDS : f.FACE_ODDS + 1]
-        odds[:] = odds * self._scales + self._shifts
-        odds[:, 0] = np.fmax(odds[:, 0], odds[:, 1])  # a face is a head, whatever its outline
+        for_head, for_face, shift = self.model.head_calibration
+        rows[:, f.HEAD_ODDS] = for_head * rows[:, f.HEAD_ODDS] + for_face * face_evidence(rows) + shift
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
 
-    def search(self, least_odds: float = 0.0) -> np.ndarray:
+    def search(self, least_odds: float = FOUND_ODDS) -> np.ndarray:
         """Every head in the frame, not yet read."""
         scales = np.log(1.3 * min(self._size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
         sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
@@ -114,3 +114,8 @@ class HeadReader:
 def apart(rows: np.ndarray) -> list[int]:
     """The best of each set of rows that are on one head, or on a part of it."""
     return _core.best_apart(rows, 0.55, 4.0)
+
+
+def face_evidence(rows: np.ndarray) -> np.ndarray:
+    """A head may show no face, so the lack of one counts only so far against it."""
+    return np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)

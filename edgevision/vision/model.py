@@ -74,10 +74,9 @@ class Model:
     scan: Stage  # proposes places
     find: tuple[Stage, ...]  # settle where each proposal is, and whether it is a head
     read: tuple[Stage, ...]  # give a head its contour, pose and smile
-    # The scale and shift that make each kind of odds true.
-    head_calibration: tuple[float, float] = (1.0, 0.0)
-    face_calibration: tuple[float, float] = (1.0, 0.0)
-    smile_calibration: tuple[float, float] = (1.0, 0.0)
+    # What makes odds true: scales for the head's and the face's odds, or the smile's, then a shift.
+    head_calibration: tuple[float, ...] = (1.0, 0.0, 0.0)
+    smile_calibration: tuple[float, ...] = (1.0, 0.0)
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -102,7 +101,7 @@ def save_stages(path: Path, stages: tuple[Stage, ...], **about: Any) -> None:
 
 
 def save_model(path: Path, model: Model) -> None:
-    calibration = [model.head_calibration, model.face_calibration, model.smile_calibration]
+    calibration = [model.head_calibration, model.smile_calibration]
     save_stages(path, model.stages, find=len(model.find), calibration=calibration)
 
 
@@ -137,8 +136,11 @@ def load_model(path: Path | None = None) -> Model:
         if not stages[0].floors:
             raise ValueError("its first stage cannot scan")
         end = 1 + manifest["find"]
-        head, face, smile = ((float(a), float(b)) for a, b in manifest["calibration"])
-        return Model(stages[0], stages[1:end], stages[end:], head, face, smile)
+        head, smile = (tuple(map(float, terms)) for terms in manifest["calibration"])
+        sound = (len(head), len(smile)) == (3, 2) and np.isfinite(head + smile).all()
+        if not (sound and 1 <= end <= len(stages)):
+            raise ValueError("its stage count or calibration is out of range")
+        return Model(stages[0], stages[1:end], stages[end:], head, smile)
     except PermissionError:
         raise
     except (

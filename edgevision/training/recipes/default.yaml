@@ -1,53 +1,124 @@
 # The shipped model. docs/training.md describes the keys.
 seed: 0
 tiles:
-  count: 220000
+  count: 240000
   held_out: 12000
-  sets: {fairface: 1, genki: 2.4, lfw: 1.3, london: 1, pointing04: 0.6, hardhat: 1.3, coco: 1.4}
+  sets: {fairface: 1, genki: 2.4, lfw: 1.3, london: 1, pointing04: 0.6, hardhat: 1.7, coco: 1.6}
+  favour_faceless: 3.5
 
 scan:
   name: detect
   crop: {anchor: head, span: 2, size: 48, patch: 16}
   estimates: {head_odds: 1}
   samples: 120000
-  rounds: [16, 48, 112, 240]
-  boosted: {trees: 448, depth: 5, candidates: 1024, judges: 12000, window: 32000, rate: 0.4, ridge: 30, refits: 0}
-  miss: 0.13
+  rounds: [16, 48, 128]
+  boosted: {trees: 320, depth: 5, candidates: 1024, judges: 12000, window: 32000, rate: 0.4, ridge: 100, refits: 0}
+  weights: &whole_photos {fairface: 0.6, genki: 1.2, lfw: 1.2, hardhat: 1.7, coco: 1.5}
+  miss: 0.08
 
 find:
   - name: locate
     crop: {anchor: head, span: 1.6, size: 32}
     estimates: {head_x: 0.05, head_y: 0.05, head_size: 0.06, head_odds: 1}
-    boosted: {trees: 768, ridge: 300, judges: 12000, window: 12000}
+    weights: *whole_photos
+    boosted: {trees: 768, ridge: 600, judges: 12000, window: 12000}
   - name: verify
-    crop: {anchor: head, span: 1.55, size: 32, rectangles: [[1, 1], [2, 2]]}
-    estimates: {head_odds: 1, face_odds: 1}
-    needs: {head_odds: [-3, 1000]}
+    crop: {anchor: head, span: 1.9, size: 48}
+    estimates: {head_odds: 1}
+    screen: {head_odds: -3}
+    weights: *whole_photos
+    passes: 3
+    rounds: [800]
     jitter: {place: 0.01, size: 0.015}
-    boosted: {trees: 2000, judges: 12000, window: 32000, rate: 0.25, ridge: 60, refits: 1}
+    boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
   - name: L1
-    crop: {anchor: head, span: 1.3, size: 32}
+    crop: {anchor: head, span: 1.4, size: 48, rectangles: [[2, 2], [4, 4]]}
     estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.06, roll: 5, yaw: 10, pitch: 10}
-    needs: {face_odds: [-3.5, 1000]}
-    weights: &small_photos {hardhat: 0.5, coco: 0.5}
-    jitter: {place: 0.02, size: 0.03}
-    boosted: {trees: 800, judges: 12000, window: 12000}
+    screen: {head_odds: -3}
+    weights: &small_faces {hardhat: 0.5, coco: 0.5}
+    jitter: {place: 0.025, size: 0.04}
+    boosted: {trees: 1500, judges: 16000, window: 16000}
   - name: L2
-    crop: {anchor: face, span: 1.3, size: 32, upright: true, mirror: true}
+    crop: {anchor: face, span: 1.35, size: 32, upright: true, mirror: true}
     estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.05, roll: 4, yaw: 7, pitch: 7}
     under: {yaw: [28]}
     overlap: 10
-    weights: *small_photos
-    jitter: {place: 0.02, size: 0.03, roll: 3, pose: 5}
-    boosted: {trees: 800, judges: 12000, window: 12000}
+    weights: *small_faces
+    jitter: {place: 0.025, size: 0.035, roll: 4, pose: 6}
+    boosted: {trees: 1200, judges: 16000, window: 16000}
   - name: confirm
     crop: {anchor: face, span: 1.5, size: 48, upright: true, mirror: true}
     estimates: {face_odds: 1}
-    adds: true
     under: {yaw: [28]}
     overlap: 5
-    passes: 4
+    weights: *whole_photos
+    passes: 3
     jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
-    boosted: {trees: 3000, judges: 8000, window: 48000, rate: 0.25, ridge: 40, refits: 1}
+    boosted: {trees: 3500, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 250, refits: 1}
+  - name: review
+    crop: {anchor: head, span: 1.4, size: 48, mirror: true}
+    estimates: {head_odds: 1}
+    keep: {head_odds: 0.5}
+    under: {yaw: [28]}
+    overlap: 5
+    weights: *whole_photos
+    passes: 2
+    rounds: [600]
+    jitter: {place: 0.01, size: 0.015, pose: 3}
+    boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
 
-read: []
+read:
+  - name: contour
+    crop: {anchor: head, span: 1.7, size: 32, patch: 6, patches: 4}
+    estimates: {ellipse_x: 1, ellipse_y: 1, half_width: 1, half_height: 1}
+    vote: contour
+    settings: [0.25, 0.44, 0.565]
+    boosted: {trees: 96, ridge: 100, rate: 0.3}
+  - name: L3
+    crop: {anchor: face, span: 1.25, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {face_x: 0.03, face_y: 0.03, face_size: 0.04, roll: 3, yaw: 5, pitch: 5}
+    under: &turn {yaw: [18, 42]}
+    overlap: 8
+    weights: *small_faces
+    jitter: {place: 0.015, size: 0.025, roll: 2.5, pose: 5}
+    boosted: {trees: 1000, judges: 16000, window: 16000}
+  - name: L4
+    crop: {anchor: face, span: 1.7, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
+    estimates: &direction {yaw: 5, pitch: 5}
+    keep: {yaw: 0.3, pitch: 0.3}
+    under: *turn
+    overlap: 8
+    weights: *small_faces
+    jitter: &settled {place: 0.012, size: 0.02, roll: 2, pose: 5}
+    boosted: &for_direction {trees: 2500, judges: 16000, window: 16000, ridge: 3000}
+  - name: L5
+    crop: {anchor: face, span: 1.15, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
+    estimates: *direction
+    keep: {yaw: 0.55, pitch: 0.55}
+    under: *turn
+    overlap: 8
+    weights: *small_faces
+    jitter: *settled
+    boosted: *for_direction
+  - name: align
+    crop: {anchor: face, span: 1.15, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {nose_x: 0.025, nose_y: 0.025, mouth_x: 0.025, mouth_y: 0.025, eyes_x: 0.025, eyes_y: 0.025}
+    under: {yaw: [28]}
+    overlap: 8
+    weights: *small_faces
+    jitter: *settled
+    boosted: {trees: 600, judges: 12000, window: 12000}
+  - name: mouth
+    crop: {anchor: mouth, span: 0.85, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {smile_odds: 1, mouth_odds: 1}
+    weights: &smiles {genki: 2.5, lfw: 1.5, fairface: 0.7, london: 0.5, pointing04: 0.3, hardhat: 0.3, coco: 0.3}
+    jitter: *settled
+    boosted: &for_smile {trees: 2500, depth: 5, judges: 12000, window: 24000, ridge: 1000, refits: 1}
+  - name: eyes
+    crop: {anchor: eyes, span: 1.3, size: 48, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {smile_odds: 1}
+    needs: {smile_odds: [-4, 4]}
+    keep: {smile_odds: 0.6}
+    weights: *smiles
+    jitter: *settled
+    boosted: *for_smile
