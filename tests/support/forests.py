@@ -13,7 +13,7 @@ LOG_GREY = 10  # the one channel that depends on no neighbouring cell
 
 
 def seeded(examples, **strategies):
-    """A property of `rng` and of the given strategies, tried on the same cases on every run."""
+    """A property of `rng` and of the given strategies, derandomized."""
     rng = st.integers(0, 2**32).map(np.random.default_rng)
     fixed = settings(max_examples=examples, derandomize=True, deadline=None, database=None)
     return lambda test: fixed(given(rng=rng, **strategies)(test))
