@@ -82,7 +82,7 @@ def _refine(
     if not (focal > 0 and doubts[:2].max() < MAX_FOCAL_DOUBT * focal and abs(k1) + abs(k2) < 1):
         return None
     fov = round(math.degrees(2 * math.atan(width / 2 / focal)), 2)
-    lens = Lens.from_fov(start.size, fov, (k1, k2))
-    if not 15 < fov < 150 or np.isnan(lens.to_plane(pixels)).any():
+    if not 15 < fov < 150:
         return None
-    return rms**2 * len(pixels), lens
+    lens = Lens.from_fov(start.size, fov, (k1, k2))
+    return None if np.isnan(lens.to_plane(pixels)).any() else (rms**2 * len(pixels), lens)

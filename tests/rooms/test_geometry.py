@@ -131,6 +131,13 @@ def test_clicked_points_solve_the_lens(true, seed):
     assert held_out_misses(lens, True, pixels, np.array(MARKERS)).mean() < 0.05
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_points_clicked_anywhere_give_a_possible_lens_or_none(seed):
+    pixels = np.random.default_rng(seed).uniform((0, 0), FRONT.size, (len(MARKERS), 2))
+    lens = fit_lens(FRONT.size, pixels, np.array(MARKERS))
+    assert lens is None or 15 < lens.horizontal_fov < 150
+
+
 def test_too_few_points_leave_the_lens_alone():
     assert fit_lens(FRONT.size, FRONT.project(MARKERS[:5]), np.array(MARKERS[:5])) is None
 

@@ -30,7 +30,7 @@ def steps(browser, lesson, screen):
     marks = lesson.marks()
     back = lesson.layout.seat_positions[:, 1].max() + 1.4
     notice_boards = [(0.45, back, 2), (4.35, back, 2)]
-    spots = [marks[0, 0], marks[4, 1], marks[2, 0], marks[17, 1], *notice_boards]
+    spots = [marks[0, 0], marks[4, 1], marks[7, 1], marks[17, 1], *notice_boards]
     points = [(lesson.layout.camera.project(spot), spot) for spot in spots]
     with edgevision("setup", "demo-room.png", "--room", "room.yaml") as setup:
         installer = Installer(browser, link_of(setup), ROOM.camera.image_size, screen)

@@ -6,6 +6,7 @@ These need the evaluation tools and data in ../shared. Run with -s to see the fi
 import importlib
 import json
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -85,6 +86,15 @@ def test_a_clicked_room_is_as_good_as_the_exact_one(lens, seat_count, tmp_path, 
     nearest = np.linalg.norm(offsets * (1, 0.5, 1), axis=2).argmin(1)
     assert [seat.id for seat in clicked.seats] == [exact.seats[index].id for index in nearest]
     (tmp_path / "clicked.json").write_bytes(saved)
+    folder = tmp_path / "scored"
+    faces = virtual_room.load_faces([virtual_room.EVAL_DATA / "aflw2000"])
+    truth = virtual_room.film(folder, faces, seat_count, 20)
+
+    def same_film(out, *_):  # filming is seeded and slow, so both files are scored on one film
+        shutil.copytree(folder, out, dirs_exist_ok=True)
+        return truth
+
+    monkeypatch.setattr(virtual_room, "film", same_film)
     by_file, by_clicks = (
         score.room(seat_count, 20, COMMAND, virtual_room.EVAL_DATA, file)["attention"]
         for file in (None, tmp_path / "clicked.json")

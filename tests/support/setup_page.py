@@ -61,7 +61,10 @@ class Installer:
 
     def spot(self, selector, shares):
         """Whole screen pixels, as a mouse or a finger gives."""
-        box = self.page.locator(selector).bounding_box()
+        # In one step, since the plan's elements are replaced whenever it is drawn.
+        script = """selector => new Promise(done => requestAnimationFrame(() => setTimeout(
+            () => done(document.querySelector(selector).getBoundingClientRect().toJSON()))))"""
+        box = self.page.evaluate(script, selector)
         return np.rint(
             np.multiply(shares, (box["width"], box["height"])) + np.array([box["x"], box["y"]])
         )
