@@ -1,5 +1,5 @@
-// NumPy arrays at the core's door. Bindings take them with `noconvert`, so a wrong type or stride is
-// an error and never a silent copy.
+// NumPy arrays at the core's door. Bindings take them with `noconvert`, so a wrong type or stride
+// is an error and never a silent copy.
 #pragma once
 
 #include <pybind11/numpy.h>

@@ -93,7 +93,8 @@ void Channels::blur(const Grid& grid, int channel, std::vector<int16_t>& blurred
   for (int y = 0; y < grid.height; ++y) {
     std::array<const int16_t*, 7> rows;
     for (int i = 0; i < 7; ++i) {
-      rows[i] = &sums[size_t(std::clamp(y + i - 3, 0, grid.height - 1) * kSummed + channel) * width];
+      rows[i] =
+          &sums[size_t(std::clamp(y + i - 3, 0, grid.height - 1) * kSummed + channel) * width];
     }
     int16_t* middle = &line[size_t(y) * padded + kWords];
     I16 last{};

@@ -26,10 +26,10 @@ struct Test {
 
 struct Forest {
   int trees = 0, outputs = 0;
-  int depth = 0;               // of oblivious trees; 0 for ordinary ones
-  std::vector<Test> tests;     // oblivious: [tree][level]; ordinary: [node], roots first
+  int depth = 0;                 // of oblivious trees; 0 for ordinary ones
+  std::vector<Test> tests;       // oblivious: [tree][level]; ordinary: [node], roots first
   std::vector<int32_t> children; // ordinary: [node][no, yes], a later node or ~leaf
-  std::vector<int8_t> leaves;  // oblivious: [tree][output][leaf]; ordinary: [leaf][output]
+  std::vector<int8_t> leaves;    // oblivious: [tree][output][leaf]; ordinary: [leaf][output]
   std::vector<float> step, bias; // an output is bias + step * the sum of its leaves
 
   // Throws unless every index is in range and every path ends.

@@ -11,6 +11,7 @@ namespace edgevision {
 
 // In the image: points and sizes are pixels from the top left corner, angles are degrees, and odds
 // are natural logarithms. NaN is "not known".
+// clang-format off
 enum Field {
   kHeadX, kHeadY,       // centre of the whole head, hair included
   kFaceX, kFaceY,       // centre of the face, brow to chin
@@ -34,6 +35,7 @@ constexpr std::array<const char*, kFields> kFieldNames = {
     "mouth_x",   "mouth_y",   "eyes_x",     "eyes_y",      "ellipse_x", "ellipse_y",
     "yaw",       "pitch",     "head_size",  "face_size",   "half_width", "half_height",
     "roll",      "head_odds", "face_odds",  "mouth_odds",  "smile_odds"};
+// clang-format on
 
 using Head = std::array<float, kFields>;
 

@@ -15,21 +15,85 @@ int blocks(int pixels, int block) { return (pixels + block - 1) / block; }
 
 int32_t fixed(double pixels) { return int32_t(std::lround(pixels * 65536)); }
 
-// Eight pixels, each from the four around offset `at[i]`, with fractions in 32768ths.
-I16 interpolate(const uint8_t* grey, int stride, const int32_t* at, I16 across, I16 down) {
-  U16 upper{}, lower{};
-#pragma GCC unroll 8
-  for (int i = 0; i < 8; ++i) {
-    const uint8_t* corner = grey + uint32_t(at[i]);
-    upper[i] = load<uint16_t>(corner);
-    lower[i] = load<uint16_t>(corner + stride);
+// Eight neighbours in a crop's row. They come from at most 16 columns and a few rows of the level,
+// so each row is loaded whole and shuffled into place, with no gather.
+class Run {
+public:
+  static constexpr int kPixels = 8;
+  static constexpr int kFraction = 11; // bits; 16 whole pixels still fit a signed word
+
+  Run(double right_x, double right_y)
+      : lead_x(fixed(std::min(0.0, (kPixels - 1) * right_x))),
+        lead_y(fixed(std::min(0.0, (kPixels - 1) * right_y))) {
+    int tallest = 0;
+    for (int i = 0; i < kPixels; ++i) {
+      along_x[i] = int16_t(std::max(0, fixed(i * right_x) - lead_x) >> (16 - kFraction));
+      along_y[i] = int16_t(std::max(0, fixed(i * right_y) - lead_y) >> (16 - kFraction));
+      tallest = std::max<int>(tallest, along_y[i]);
+    }
+    rows = 2 + ((tallest + (1 << kFraction) - 1) >> kFraction);
   }
-  const auto along = [&](U16 pairs) {
-    const I16 left = (I16)(pairs & 255), right = (I16)(pairs >> 8);
-    return (left << 7) + (right - left) * (across >> 8);
-  };
-  const I16 top = along(upper);
-  return (top + scaled(along(lower) - top, down) + 64) >> 7;
+
+  // `row_at(i)` is row i, from the pixel at the run's least x and y; `x` and `y` are their
+  // fractions.
+  template <typename RowAt>
+  [[gnu::always_inline]] [[nodiscard]] I16 read(RowAt row_at, U16 x, U16 y) const {
+    const I16 at_x = along_x + (I16)(x >> (16 - kFraction));
+    const I16 at_y = along_y + (I16)(y >> (16 - kFraction));
+    const I8 pairs = (I8)((at_x >> kFraction) * 0x0101 + 0x0100);
+    const auto pairs_in = [&](int row) { return look_up(row_at(row), pairs); };
+    I8 upper = pairs_in(0), lower = pairs_in(1);
+    I16 below = at_y >> kFraction;
+    for (int row = 2; row < rows; ++row, below -= 1) {
+      const I8 further = (I8)(below > 0);
+      upper = choose(further, lower, upper);
+      lower = choose(further, pairs_in(row), lower);
+    }
+    const I16 across = (at_x >> (kFraction - 7)) & 127,
+              down = (I16)((U16)at_y << (16 - kFraction) >> 1);
+    const auto between = [&](I8 two) {
+      const I16 left = (I16)((U16)two & 255), right = (I16)((U16)two >> 8);
+      return (left << 7) + (right - left) * across;
+    };
+    const I16 top = between(upper);
+    return (top + scaled(between(lower) - top, down) + 64) >> 7;
+  }
+
+  const int32_t lead_x, lead_y; // from the first pixel to the least x and y
+  int rows;
+
+private:
+  I16 along_x{}, along_y{};
+};
+
+// Where a crop's first run lies in the level, and the steps to the next run and row; 16.16 fixed
+// point.
+struct Path {
+  int32_t x, y, next_x, next_y, lower_x, lower_y;
+};
+
+template <typename RowsAt> void fill(Crop& crop, const Run run, Path path, RowsAt rows_at) {
+  const int width = crop.width, height = crop.height;
+  const U16 next_x = U16{} + uint16_t(path.next_x), next_y = U16{} + uint16_t(path.next_y);
+  for (int v = 0; v < height; ++v, path.x += path.lower_x, path.y += path.lower_y) {
+    uint8_t* out = crop.row(v);
+    int32_t x = path.x, y = path.y;
+    U16 fraction_x = U16{} + uint16_t(x), fraction_y = U16{} + uint16_t(y);
+    for (int u = 0; u < width; u += kLanes) {
+      std::array<I16, 2> halves;
+#pragma GCC unroll 2
+      for (I16& half : halves) {
+        half = run.read(rows_at(x >> 16, y >> 16), fraction_x, fraction_y);
+        x += path.next_x;
+        y += path.next_y;
+        fraction_x += next_x;
+        fraction_y += next_y;
+      }
+      store(out + u, narrow(halves[0], halves[1]));
+    }
+    out[-1] = out[0];
+    out[width] = out[width - 1];
+  }
 }
 
 } // namespace
@@ -88,7 +152,8 @@ void Picture::convert(int left, int top, int right, int bottom) {
       continue;
     }
     // A fresh frame is in main memory, and rows this short defeat the hardware's prefetcher.
-    const uint8_t* ahead = image.pixels + std::min(y + kBlockHeight, image.height - 1) * image.stride;
+    const uint8_t* ahead =
+        image.pixels + std::min(y + kBlockHeight, image.height - 1) * image.stride;
     int x = left;
     for (; x + kLanes - 1 <= right; x += kLanes) {
       __builtin_prefetch(ahead + 3 * x);
@@ -125,7 +190,7 @@ void Picture::cut(const Placement& where, Crop& crop) {
   const Level& from = levels[level];
 
   // The limits bind only on crops that are far outside the image or far larger than it.
-  const double shrink = std::min(1.0 / (1 << level), 2 * kWidestStep / step);
+  const double shrink = std::min(1.0 / (1 << level), kWidestStep / step);
   const double right_x = where.right_x * shrink, right_y = where.right_y * shrink;
   const double down_x = where.down_x * shrink, down_y = where.down_y * shrink;
   const double x = std::clamp(where.x / (1 << level) - 0.5, -4096.0, from.width + 4096.0);
@@ -137,39 +202,33 @@ void Picture::cut(const Placement& where, Crop& crop) {
   const auto row = [&](double at) { return std::clamp(int(at), 0, from.height - 1); };
   make(level, column(x - reach_x), row(y - reach_y), column(x + reach_x) + 1, row(y + reach_y) + 1);
 
-  const I32 lane = {0, 1, 2, 3}, zero{};
-  const I32 last_x = zero + ((from.width - 1) << 16), last_y = zero + ((from.height - 1) << 16);
-  const int32_t next_x = 4 * fixed(right_x), next_y = 4 * fixed(right_y);
-  const int32_t lower_x = fixed(down_x), lower_y = fixed(down_y);
-  I32 row_x = fixed(x - right_x * half_width - down_x * half_height) + lane * fixed(right_x);
-  I32 row_y = fixed(y - right_y * half_width - down_y * half_height) + lane * fixed(right_y);
+  const Run run(right_x, right_y);
+  const Path path = {fixed(x - right_x * half_width - down_x * half_height) + run.lead_x,
+                     fixed(y - right_y * half_width - down_y * half_height) + run.lead_y,
+                     fixed(Run::kPixels * right_x),
+                     fixed(Run::kPixels * right_y),
+                     fixed(down_x),
+                     fixed(down_y)};
   const uint8_t* grey = from.grey.data();
-  const int stride = from.stride, width = crop.width;
-  for (int v = 0; v < crop.height; ++v, row_x += lower_x, row_y += lower_y) {
-    uint8_t* out = crop.row(v);
-    I32 at_x = row_x, at_y = row_y;
-    for (int u = 0; u < width; u += kLanes) {
-      std::array<int32_t, kLanes> offsets;
-      std::array<I32, 4> across, down;
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i, at_x += next_x, at_y += next_y) {
-        const I32 inside_x = least(most(at_x, zero), last_x);
-        const I32 inside_y = least(most(at_y, zero), last_y);
-        store(&offsets[4 * i], (inside_y >> 16) * stride + (inside_x >> 16));
-        across[i] = (inside_x >> 1) & 0x7fff;
-        down[i] = (inside_y >> 1) & 0x7fff;
-      }
-      // Loading the offsets from memory is cheaper than extracting them from their vectors.
-      asm("" : "+m"(offsets));
-      const auto eight = [&](int i) {
-        return interpolate(grey, stride, &offsets[4 * i], narrow(across[i], across[i + 1]),
-                           narrow(down[i], down[i + 1]));
-      };
-      store(out + u, narrow(eight(0), eight(2)));
-    }
-    out[-1] = out[0];
-    out[width] = out[width - 1];
+  const ptrdiff_t stride = from.stride;
+  const int last_x = from.width - 1, last_y = from.height - 1;
+  if (x >= reach_x && y >= reach_y && x + reach_x + kLanes <= last_x &&
+      y + reach_y + run.rows <= last_y) {
+    fill(crop, run, path, [=](int left, int top) {
+      const uint8_t* corner = grey + top * stride + left;
+      return [=](int row) { return load<I8>(corner + row * stride); };
+    });
+    return;
   }
+  fill(crop, run, path, [=](int left, int top) { // with the image's edge repeated
+    const int first = std::clamp(left, 0, last_x);
+    const I8 lane = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const I8 moved = lane + int8_t(std::clamp(left - first, -kLanes, 0));
+    const I8 inside = least(most(moved, I8{}), I8{} + int8_t(std::min(last_x - first, kLanes - 1)));
+    return [=](int row) {
+      return look_up(load<I8>(grey + std::clamp(top + row, 0, last_y) * stride + first), inside);
+    };
+  });
 }
 
 } // namespace edgevision

@@ -10,15 +10,16 @@ namespace edgevision {
 namespace {
 
 constexpr double kScalesPerOctave = 3;
-constexpr int kMargin = 2;                    // cells of context for the local contrast
+constexpr int kMargin = 2;                       // cells of context for the local contrast
 constexpr int kTileAcross = 208, kTileDown = 96; // places; a tile's features fit a Pi's L2 cache
-constexpr float kSmallestHead = 8;            // pixels
+constexpr float kSmallestHead = 8;               // pixels
 
 } // namespace
 
 void suppress(std::vector<Proposal>& proposals, float reach, float ratio) {
   std::sort(proposals.begin(), proposals.end(), [](const Proposal& a, const Proposal& b) {
-    return std::tie(b.odds, a.y, a.x, a.size, a.window) < std::tie(a.odds, b.y, b.x, b.size, b.window);
+    return std::tie(b.odds, a.y, a.x, a.size, a.window) <
+           std::tie(a.odds, b.y, b.x, b.size, b.window);
   });
   auto end = proposals.begin();
   for (const Proposal& next : proposals) {
@@ -59,7 +60,8 @@ void Reader::scan_tile(const Stage& stage, double left, double top, double step,
     const uint8_t* row = &planar[size_t(y + kMargin) * grid.row() + kMargin];
     for (int x = 0; x < across; x += kLanes) {
       const int lanes = std::min(kLanes, across - x);
-      if (!walk_rejecting(forest, probes.data(), stage.floors.data(), row + x, lanes, sums)) continue;
+      if (!walk_rejecting(forest, probes.data(), stage.floors.data(), row + x, lanes, sums))
+        continue;
       for (int lane = 0; lane < lanes; ++lane) {
         if (sums[lane] == kRejected) continue;
         hits.push_back({float(left + (x + lane) * pitch), float(top + y * pitch), size,

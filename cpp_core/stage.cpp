@@ -97,12 +97,14 @@ void Stage::prepare() {
     }
     branch.forest.check(patch_features());
     require(branch.forest.outputs == outputs, "a forest's outputs do not suit its stage");
+    branch.probes.reserve(branch.forest.tests.size());
     for (const Test& test : branch.forest.tests) {
       const FeaturePlace a(test.a, patch), b(test.b, patch);
       branch.probes.push_back({kLanes * a.offset(grid()), kLanes * b.offset(grid()),
                                uint8_t(test.threshold) * 0x01010101U});
       if (!floors.empty()) parts.push_back({a, b});
     }
+    branch.forest.tests = std::vector<Test>(); // the walkers read only the probes
   }
   if (!floors.empty()) check_floors(*this);
   nearest = nearest_patches(patches, neighbours);

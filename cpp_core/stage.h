@@ -44,15 +44,15 @@ struct FeaturePlace {
 
 struct Stage {
   Framing framing;
-  int size = 32;  // the crop's side in pixels, a multiple of 16
-  int patch = 16; // a patch's side in cells
+  int size = 32;             // the crop's side in pixels, a multiple of 16
+  int patch = 16;            // a patch's side in cells
   std::vector<Cell> patches; // their top left corners
   std::vector<Rectangle> rectangles;
   Vote vote = Vote::kMean;
-  std::vector<int> fields;      // those that the stage estimates
+  std::vector<int> fields;       // those that the stage estimates
   std::vector<float> keep, gain; // field = keep * its earlier value + gain * the vote
-  std::vector<float> settings;  // of the vote
-  int neighbours = 1;           // patches that are averaged into each vote, itself included
+  std::vector<float> settings;   // of the vote
+  int neighbours = 1;            // patches that are averaged into each vote, itself included
   std::vector<Branch> branches;
   std::vector<int16_t> floors; // for a stage that scans: see walk_rejecting
 

@@ -10,7 +10,8 @@ namespace {
 
 int patches_of(const Stage& stage) { return int(stage.patches.size()); }
 
-// Joint estimation: where several patches vote and the contour is known, only those inside it count.
+// Joint estimation: where several patches vote and the contour is known, only those inside it
+// count.
 class Contour {
 public:
   Contour(const Stage& stage, const View& view, const Head& head) : stage(stage) {

@@ -68,7 +68,7 @@ class Reader:
     ) -> list[float]:
         """Updates heads in place, and returns each stage's seconds. `image_of` is int32."""
     def scan(self, stage: Stage, windows: np.ndarray) -> np.ndarray:
-        """Rows of left, top, right, bottom, smallest, largest to rows of x, y, size, odds, window."""
+        """Left, top, right, bottom, smallest, largest in; x, y, size, odds, window out."""
     def sample(
         self,
         stage: Stage,

@@ -20,7 +20,8 @@ def measure(
 ) -> dict[str, Any]:
     """`frames` are pictures with their seconds from the start. Making them is not timed."""
     pipeline, events = Pipeline(model, room, threads), EventMaker()
-    spent, posed = [], []
+    spent: list[tuple[float, float]] = []
+    posed = []
     for image, seconds in frames:
         if not spent:
             pipeline.reader.seconds.clear()

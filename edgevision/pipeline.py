@@ -35,7 +35,9 @@ class Pipeline:
             self.reader.read(rows)
             return Reading(self.reader.report(rows), None)
         classroom = self._classroom_for(self._room, (frame.shape[1], frame.shape[0]))
-        elapsed = FIRST_FRAME_SECONDS if self._seconds is None else max(seconds - self._seconds, 1e-3)
+        elapsed = (
+            FIRST_FRAME_SECONDS if self._seconds is None else max(seconds - self._seconds, 1e-3)
+        )
         self._seconds = seconds
         return classroom.update(self.reader, frame, seconds, elapsed)
 

@@ -32,7 +32,8 @@ void grow(Booster& booster, const Array<int32_t>& pairs, int window, int judges,
   require_shape(pairs, {kAny, kAny, 2}, "candidates are trees by candidates by two");
   const py::gil_scoped_release release;
   for (py::ssize_t tree = 0; tree < pairs.shape(0); ++tree) {
-    booster.grow(pairs.data() + tree * pairs.shape(1) * 2, int(pairs.shape(1)), window, judges, rate);
+    booster.grow(pairs.data() + tree * pairs.shape(1) * 2, int(pairs.shape(1)), window, judges,
+                 rate);
   }
 }
 
@@ -55,8 +56,9 @@ void bind_training(py::module_& module) {
       .def("refit", &refit, "rate"_a, "steps"_a = py::none())
       .def_property_readonly("tests",
                              [](const Booster& b) {
-                               return Array<int32_t>({trees_of(b), b.depth, 3},
-                                                     reinterpret_cast<const int32_t*>(b.tests.data()));
+                               return Array<int32_t>(
+                                   {trees_of(b), b.depth, 3},
+                                   reinterpret_cast<const int32_t*>(b.tests.data()));
                              })
       .def_property_readonly("leaves",
                              [](const Booster& b) {

@@ -136,7 +136,8 @@ void Booster::answer_candidates(const int32_t* pairs, int candidates) {
   pool.clear();
   for (int i = 0; i < candidates; ++i, pairs += 2) {
     const int at = judge_samples[random() % judge_samples.size()];
-    pool.push_back({pairs[0], pairs[1], int8_t(samples.row(pairs[0])[at] - samples.row(pairs[1])[at])});
+    pool.push_back(
+        {pairs[0], pairs[1], int8_t(samples.row(pairs[0])[at] - samples.row(pairs[1])[at])});
   }
   // Rows are read one at a time, for the prefetcher's sake, and then turned to lie by judge.
   const int judges = int(judge_samples.size());
@@ -160,8 +161,7 @@ void Booster::answer_candidates(const int32_t* pairs, int candidates) {
       for (int i = 0; i < kLanes; ++i) rows[i] = load<U8>(&yes[size_t(i) * spacing + at]);
       transpose(rows);
       for (; judge < judges && judge_samples[judge] < first + at + kLanes; ++judge) {
-        store(&judge_answers[answer_index(judge, block)],
-              rows[judge_samples[judge] - first - at]);
+        store(&judge_answers[answer_index(judge, block)], rows[judge_samples[judge] - first - at]);
       }
     }
   }
@@ -177,7 +177,8 @@ int Booster::best_candidate(const std::vector<std::vector<int>>& groups, int can
   for (size_t group = 0; group < groups.size(); ++group) {
     for (int column = 0; column < columns; ++column) {
       int total = 0;
-      for (const int member : groups[group]) total += judge_slopes[size_t(member) * columns + column];
+      for (const int member : groups[group])
+        total += judge_slopes[size_t(member) * columns + column];
       totals[group * columns + column] = float(total);
     }
   }
@@ -186,7 +187,8 @@ int Booster::best_candidate(const std::vector<std::vector<int>>& groups, int can
       const auto yes_sums = [&](int column) {
         std::array<float, kBlock> sums{};
         sum_yes(groups[group].data(), int(groups[group].size()),
-                &judge_answers[answer_index(0, block)], &judge_slopes[column], columns, sums.data());
+                &judge_answers[answer_index(0, block)], &judge_slopes[column], columns,
+                sums.data());
         return sums;
       };
       const float* total = &totals[group * columns];

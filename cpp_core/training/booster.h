@@ -1,8 +1,8 @@
 // Grows oblivious trees by gradient boosting, and refits all their leaves together.
 //
 // Each level takes the best of a pool of candidate tests, judged on a few thousand samples. Leaves
-// come from all samples. Refitting is block coordinate descent on the same loss with a ridge penalty
-// on the leaves, which undoes the greed of boosting.
+// come from all samples. Refitting is block coordinate descent on the same loss with a ridge
+// penalty on the leaves, which undoes the greed of boosting.
 #pragma once
 
 #include <cstddef>

@@ -24,7 +24,7 @@ def main(args: argparse.Namespace) -> None:
     if args.threads < 1:
         raise UserError("--threads must be 1 or more")
     unit = load_unit(args.config)
-    model, capture = load_model(args.model), unit.capture
+    model, capture = load_model(args.model, lean=True), unit.capture
     camera = partial(
         open_camera, unit.source, capture.size, capture.fps, capture.rotation, unit.privacy.masks
     )

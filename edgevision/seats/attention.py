@@ -8,11 +8,13 @@ from edgevision.seats.filters import PerSeat, RunningMean, Settled
 from edgevision.seats.tracking import Presence
 
 ERROR = np.radians(5.0)  # the standard deviation of a pose on each axis
-SLACK = np.radians(2.5)  # eyes do the last of a turn, so a head this far off a target counts
+SLACK = np.radians(2.0)  # eyes do the last of a turn, so a head this far off a target counts
 DESK_BELOW = np.radians(-20.0)
 BOWING_BELOW = np.radians(-12.0)  # a face that goes out of sight from here has gone down
-PRIOR = 2.2  # how much likelier than any other the present target is taken to be
+# How much likelier than any other the present target is taken to be: at first, and more when still.
+FRESH_PRIOR, PRIOR = 1.3, 1.5
 JUMP = np.radians(7.0)
+MEMORY_SECONDS = 2.0
 HOLD_SECONDS, UNREAD_HOLD_SECONDS = 0.4, 0.6
 
 
@@ -49,9 +51,11 @@ class Targets:
 class Attention(PerSeat):
     def __init__(self, layout: Layout, seats: int) -> None:
         self.names = (*layout.target_ids, *BUILT_IN_TARGETS)
-        self.desk, self.away, self.unknown, self.absent = range(len(layout.target_ids), len(self.names))
+        self.desk, self.away, self.unknown, self.absent = range(
+            len(layout.target_ids), len(self.names)
+        )
         self.targets = Targets(layout.target_corners)
-        self.facing = RunningMean(seats, 3, JUMP, memory_seconds=1.5)
+        self.facing = RunningMean(seats, 3, JUMP, MEMORY_SECONDS)
         self.target = Settled(seats)
         self._seats = np.arange(seats)
 
@@ -59,7 +63,9 @@ class Attention(PerSeat):
         assert isinstance(earlier, Attention)
         super().inherit(earlier, seats, were)
         now = [self.names.index(n) if n in self.names else Settled.NEW for n in earlier.names]
-        self.target.state[seats] = np.array([*now, Settled.NEW, Settled.NEW])[self.target.state[seats]]
+        self.target.state[seats] = np.array([*now, Settled.NEW, Settled.NEW])[
+            self.target.state[seats]
+        ]
         self.target.wanted = self.target.state.copy()
 
     def update(
@@ -80,7 +86,10 @@ class Attention(PerSeat):
         chances[:, self.away] = elsewhere - chances[:, self.desk]
         chances /= chances.sum(1, keepdims=True)
         weighted = chances.copy()
-        weighted[self._seats, state] *= PRIOR
+        # What a head faced before it last moved says little, so the prior grows as it holds still.
+        weighted[self._seats, state] *= (
+            FRESH_PRIOR + PRIOR * (self.facing.span[:, 0] / MEMORY_SECONDS) ** 2
+        )
         wanted, unread = weighted.argmax(1), np.isnan(facing[:, 0])
         hold: np.ndarray | float = HOLD_SECONDS
         if unread.any():

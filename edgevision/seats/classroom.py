@@ -7,7 +7,7 @@ from edgevision.geometry.layout import Layout
 from edgevision.readings import Heads, Reading, Seats
 from edgevision.seats.attention import Attention
 from edgevision.seats.smiles import Smiles
-from edgevision.seats.tracking import Tracker
+from edgevision.seats.tracking import Presence, Tracker
 from edgevision.vision.heads import HeadReader
 
 UNMOVED_PX = 2
@@ -39,10 +39,12 @@ class Classroom:
         self._attention.inherit(earlier._attention, seats[same], were[same])
         self._smiles.inherit(earlier._smiles, seats[same], were[same])
 
-    def update(self, reader: HeadReader, frame: np.ndarray, seconds: float, elapsed: float) -> Reading:
+    def update(
+        self, reader: HeadReader, frame: np.ndarray, seconds: float, elapsed: float
+    ) -> Reading:
         rows, presence = self._tracker.update(reader, seconds, elapsed)
         if len(self._counted) < len(rows):
-            rows, presence = rows[self._counted], presence._make(a[self._counted] for a in presence)
+            rows, presence = rows[self._counted], Presence(*(a[self._counted] for a in presence))
         seen = presence.seen
         # A covered lens is not an empty room.
         blind = not seen.any() and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
@@ -55,7 +57,9 @@ class Classroom:
         nose = camera.position + rays * self._ranges
         facing = self._corrected(camera.facing(rays, heads.yaw, heads.pitch))
         origin = np.where(np.isnan(nose), self._positions, nose)
-        target, confidence = self._attention.update(origin, facing, presence, blind, seconds, elapsed)
+        target, confidence = self._attention.update(
+            origin, facing, presence, blind, seconds, elapsed
+        )
         smiling, smile_confidence = self._smiles.update(heads.smile, seconds, elapsed)
         seats = Seats(
             ids=self._ids,

@@ -36,7 +36,9 @@ class RunningMean(PerSeat):
         change = median - self.mean
         same = (change * change).sum(1, keepdims=True) < self.jump**2
         span = np.minimum(self.span * same + elapsed, max(self.memory_seconds, elapsed))
-        np.copyto(self.mean, np.where(same, self.mean + change * (elapsed / span), median), where=known)
+        np.copyto(
+            self.mean, np.where(same, self.mean + change * (elapsed / span), median), where=known
+        )
         np.copyto(self.span, span, where=known)
         np.copyto(self.before, self.last, where=known)
         np.copyto(self.last, values, where=known)
@@ -62,6 +64,8 @@ class Settled(PerSeat):
         self.wanted_since[wanted != self.wanted] = seconds
         self.differs_since[self.wanted == self.state] = seconds
         self.wanted = wanted
-        waited = seconds + 0.01 - np.minimum(self.wanted_since + hold, self.differs_since + 2 * hold)
+        waited = (
+            seconds + 0.01 - np.minimum(self.wanted_since + hold, self.differs_since + 2 * hold)
+        )
         self.state = np.where((waited >= 0) | (self.state == self.NEW), wanted, self.state)
         return self.state

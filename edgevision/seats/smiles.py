@@ -13,7 +13,9 @@ class Smiles(PerSeat):
         self.probability = RunningMean(seats, 1, jump=0.3, memory_seconds=1.0)
         self.smiling = Settled(seats)
 
-    def update(self, smile: np.ndarray, seconds: float, elapsed: float) -> tuple[np.ndarray, np.ndarray]:
+    def update(
+        self, smile: np.ndarray, seconds: float, elapsed: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """1, 0, or -1 where the mouth cannot be read; and the probability of that state."""
         mean = self.probability.update(smile[:, None], elapsed)[:, 0]
         state = self.smiling.state

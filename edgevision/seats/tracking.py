@@ -45,7 +45,7 @@ def _places(rows: np.ndarray) -> np.ndarray:
 
 
 class Tracker(PerSeat):
-    """Arrays cover all seats. An excluded one is never searched, and only keeps its head from others."""
+    """Arrays cover all seats. An excluded one is not searched, and keeps its head from others."""
 
     def __init__(self, layout: Layout) -> None:
         count = len(layout.seat_ids)
@@ -58,7 +58,9 @@ class Tracker(PerSeat):
         self.seen_at = np.full(count, -np.inf)
         self.searched_at = np.full(count, -np.inf)
 
-    def update(self, reader: HeadReader, seconds: float, elapsed: float) -> tuple[np.ndarray, Presence]:
+    def update(
+        self, reader: HeadReader, seconds: float, elapsed: float
+    ) -> tuple[np.ndarray, Presence]:
         """A row for each seat, blank where it has no head."""
         earlier = self.heads
         seats = np.flatnonzero(~np.isnan(earlier[:, f.HEAD_SIZE]))

@@ -1,4 +1,4 @@
-"""Portraits as a classroom camera would show them: small, tilted, badly lit, covered, compressed."""
+"""Portraits as a classroom camera would show them: small, tilted, dim, covered, compressed."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,10 @@ def _blend(front: np.ndarray, back: np.ndarray, alpha: np.ndarray) -> np.ndarray
 
 def _outline(truth: np.ndarray, margin: float, shoulders: bool = True) -> np.ndarray:
     """1 on the head and body, 0 elsewhere, and coarse."""
-    x, y = (_x - truth[f.HEAD][0]) / truth[f.HALF_WIDTH], (_y - truth[f.HEAD][1]) / truth[f.HALF_HEIGHT]
+    x, y = (
+        (_x - truth[f.HEAD][0]) / truth[f.HALF_WIDTH],
+        (_y - truth[f.HEAD][1]) / truth[f.HALF_HEIGHT],
+    )
     inside = (margin - np.sqrt(x * x + y * y)) * 5
     if shoulders:
         inside = np.maximum(inside, np.minimum((y - 0.6) * 3 - np.abs(x), 2.3 - np.abs(x)) * 3)
@@ -55,7 +58,7 @@ def _cut(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def turn(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Turns the head a little in depth, as if the photo lay on an egg with a nose. Edits `truth`."""
+    """Turns the head a little, as if the photo lay on an egg with a nose. Edits `truth`."""
     angle = np.radians(np.clip(rng.normal(0, (6, 7)), -14, 14))  # to the right, and down
     centre, nose = truth[f.HEAD].copy(), truth[f.NOSE].copy()
     right, up, toward = facing(truth[f.YAW], truth[f.PITCH])
@@ -94,7 +97,9 @@ def _can_bow(portrait: Portrait) -> bool:
     if not (abs(truth[f.YAW]) < 25 and abs(truth[f.ROLL]) < 12 and portrait.photo[1] < middle - 42):
         return False
     hair = image[middle - 38 : middle - 31, middle - 14 : middle + 14]
-    return bool(hair.mean() < 0.6 * image[middle - 4 : middle + 10, middle - 14 : middle + 14].mean())
+    return bool(
+        hair.mean() < 0.6 * image[middle - 4 : middle + 10, middle - 14 : middle + 14].mean()
+    )
 
 
 def bow(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -126,22 +131,32 @@ def bow(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.nd
     return _blend(rolled, image, alpha)
 
 
-def cover(image: np.ndarray, truth: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> None:
+def cover(
+    image: np.ndarray, truth: np.ndarray, other: np.ndarray, rng: np.random.Generator
+) -> None:
     """Puts a hand or some thing over part of the face. Edits both."""
     over_mouth = rng.random() < 0.45
     spread = 0.09 if over_mouth else 0.45
     centre = truth[f.MOUTH] + FACE_PX * (rng.normal(0, spread, 2) + np.array([0, 0.07]))
     half, tilt = FACE_PX * rng.uniform((0.28, 0.16), (0.5, 0.27)), rng.uniform(-60, 60)
     mask = np.zeros((SIDE, SIDE), np.uint8)
-    cv2.ellipse(mask, (tuple(centre), tuple(2 * half), tilt), (255,), -1)  # type: ignore[call-overload]
+    cv2.ellipse(mask, (tuple(centre), tuple(2 * half), tilt), (255,), -1)
     if rng.random() < 0.65:  # a hand: skin, with shadows between the fingers, on a wrist
         elbow = centre + FACE_PX * np.array([rng.normal(0, 0.8), 2])
         start = centre + np.array([0, half[1]])
         cv2.line(mask, start.astype(int).tolist(), elbow.astype(int).tolist(), (255,), 17)
-        skin = float(np.median(image[SIDE // 2 - 6 : SIDE // 2 + 8, SIDE // 2 - 14 : SIDE // 2 + 14]))
-        across = _Y * np.float32(np.cos(np.radians(tilt))) - _X * np.float32(np.sin(np.radians(tilt)))
-        fingers = 1 - rng.uniform(0.1, 0.45) * np.cos(across * np.float32(rng.uniform(0.4, 0.55))) ** 8
-        other = cv2.convertScaleAbs(fingers * skin * rng.uniform(0.8, 1.2) + 0.15 * (other - other.mean()))
+        skin = float(
+            np.median(image[SIDE // 2 - 6 : SIDE // 2 + 8, SIDE // 2 - 14 : SIDE // 2 + 14])
+        )
+        across = _Y * np.float32(np.cos(np.radians(tilt))) - _X * np.float32(
+            np.sin(np.radians(tilt))
+        )
+        fingers = (
+            1 - rng.uniform(0.1, 0.45) * np.cos(across * np.float32(rng.uniform(0.4, 0.55))) ** 8
+        )
+        other = cv2.convertScaleAbs(
+            fingers * skin * rng.uniform(0.8, 1.2) + 0.15 * (other - other.mean())
+        )
     alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
     image[:] = _blend(other, image, alpha)
     x, y = np.clip(truth[f.MOUTH], 10, SIDE - 10).astype(int)
@@ -197,7 +212,9 @@ def film(
         image = _blend(image, _cut(backdrop, rng), _enlarged(alpha))
     if rng.random() < shares.neighbour:  # in the row in front, or beside
         bearing = rng.uniform(-0.3, np.pi + 0.3)
-        shift = FACE_PX * rng.uniform(1.15, 1.7) * np.array([np.cos(bearing), 1.3 * np.sin(bearing)])
+        shift = (
+            FACE_PX * rng.uniform(1.15, 1.7) * np.array([np.cos(bearing), 1.3 * np.sin(bearing)])
+        )
         matrix = np.c_[np.eye(2), shift]
         alpha = _enlarged(_outline(moved(neighbour.truth, matrix), 1.05, shoulders=False))
         image = _blend(warp(neighbour.image, matrix, SIDE, cv2.BORDER_REPLICATE), image, alpha)

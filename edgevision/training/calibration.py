@@ -27,8 +27,12 @@ def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, ...]:
 
 def calibrated(model: Model, data: Path) -> Model:
     rows, is_head, _ = search_scenes(model, data, least_odds=-2)
-    model = replace(model, head_calibration=platt(np.c_[rows[:, f.HEAD_ODDS], face_evidence(rows)], is_head))
-    log.info("a head's odds are %.2f of its own, %.2f of its face's, and %.2f", *model.head_calibration)
+    model = replace(
+        model, head_calibration=platt(np.c_[rows[:, f.HEAD_ODDS], face_evidence(rows)], is_head)
+    )
+    log.info(
+        "a head's odds are %.2f of its own, %.2f of its face's, and %.2f", *model.head_calibration
+    )
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]

@@ -133,7 +133,9 @@ def portrait_heads(data: Path, relabelled: bool = True) -> Iterator[Head]:
             if row.get("smile"):  # London's smiles are posed, and often too faint to see
                 trust = {"genki": 0.8, "lfw": 0.5, "london": 0.4}[source]
                 truth[f.SMILE_ODDS] += trust * (float(row["smile"]) - truth[f.SMILE_ODDS])
-            elif source == "pointing04":  # nobody was asked to smile, and turned faces fool the model
+            elif (
+                source == "pointing04"
+            ):  # nobody was asked to smile, and turned faces fool the model
                 truth[f.SMILE_ODDS] *= 0.3
             yield Head(source, data / source / row["file"], truth, is_held_out(source, row), row)
 
@@ -147,7 +149,10 @@ def hardhat_head(row: Row) -> np.ndarray:
 
 def coco_head(row: Row) -> np.ndarray | None:
     """A head from both ears: the only points that fix one which faces away."""
-    left, right = numbers(row, "left_ear_x", "left_ear_y"), numbers(row, "right_ear_x", "right_ear_y")
+    left, right = (
+        numbers(row, "left_ear_x", "left_ear_y"),
+        numbers(row, "right_ear_x", "right_ear_y"),
+    )
     width = 1.15 * float(np.linalg.norm(left - right))
     if not width > 12:
         return None
@@ -167,11 +172,11 @@ def scene_heads(data: Path) -> Iterator[Head]:
     """The heads in photos of several people: their faces, and those that show none."""
     found = found_faces()
     for source in SCENE_SETS:
-        boxes, helmets = defaultdict(list), defaultdict(list)
+        boxes: dict[str, list[np.ndarray | None]] = defaultdict(list)
         for row in read_rows(data / source / "labels.csv"):
             box = hardhat_head(row) if source == "hardhat" else coco_head(row)
-            (helmets if row.get("kind") == "helmet" else boxes)[row["file"]].append(box)
-        for name in sorted(boxes.keys() | helmets.keys()):
+            boxes[row["file"]].append(None if row.get("kind") == "helmet" else box)
+        for name in sorted(boxes):
             path, held_out = data / source / name, is_held_out(source, {"file": name})
             faces = [(face_truth(row), row) for row in found[source, name]]
             for box in boxes[name]:

@@ -20,7 +20,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], most: int = THREADS) -> list[Result]:
+def in_parallel(
+    work: Callable[[Job], Result], jobs: Iterable[Job], most: int = THREADS
+) -> list[Result]:
     with ThreadPoolExecutor(min(most, THREADS)) as pool:
         return list(pool.map(work, jobs))
 
@@ -66,7 +68,9 @@ class Examples:
         heads, count = self.heads.copy(), len(self)
         strength = rng.choice([0.5, 1, 2.5], (count, 1), p=[0.45, 0.45, 0.1])
         noise = strength * rng.standard_normal((count, 6))
-        size = np.where(np.isnan(heads[:, f.FACE_SIZE]), heads[:, f.HEAD_SIZE], heads[:, f.FACE_SIZE])
+        size = np.where(
+            np.isnan(heads[:, f.FACE_SIZE]), heads[:, f.HEAD_SIZE], heads[:, f.FACE_SIZE]
+        )
         heads[:, f.POINTS] += np.tile(jitter.place * size[:, None] * noise[:, :2], f.YAW // 2)
         heads[:, f.SIZES] *= np.exp(jitter.size * noise[:, 2:3])
         heads[:, f.ROLL] += jitter.roll * noise[:, 3]

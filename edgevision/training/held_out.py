@@ -54,7 +54,9 @@ class HeldOutFaces:
         return Faces(self.heads, truth, found, HeadReader(model).report(found).smile)
 
 
-def search_scenes(model: Model, data: Path, least_odds: float) -> tuple[np.ndarray, np.ndarray, int]:
+def search_scenes(
+    model: Model, data: Path, least_odds: float
+) -> tuple[np.ndarray, np.ndarray, int]:
     """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those
@@ -64,7 +66,9 @@ def search_scenes(model: Model, data: Path, least_odds: float) -> tuple[np.ndarr
     for row in datasets.read_rows(data / "hardhat" / "labels.csv"):
         if row["kind"] == "head" and float(row["w"]) >= SMALLEST_LABELLED_PX:
             wanted[data / "hardhat" / row["file"]].append(datasets.hardhat_head(row))
-    photos = [p for p in datasets.load_photos(data) if p.held_out and p.source in ("hardhat", "rooms")]
+    photos = [
+        p for p in datasets.load_photos(data) if p.held_out and p.source in ("hardhat", "rooms")
+    ]
     reader, outcomes, total = HeadReader(model), [], 0
     for photo in photos:
         image = portraits.read_photo(photo.path)

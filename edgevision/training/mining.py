@@ -19,7 +19,9 @@ LARGEST_ON_TILE_PX = 52
 PHOTOS_AT_ONCE = 200
 
 
-def _variant(image: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _variant(
+    image: np.ndarray, known: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, ...]:
     """The photo turned, scaled and exposed anew, so that each pass sees new things."""
     height, width = image.shape
     angle = rng.normal(0, 7) + rng.choice([0, 0, 0, 90, 180, 270])

@@ -97,7 +97,7 @@ def like_hosts(guests: np.ndarray, hosts: np.ndarray, rng: np.random.Generator) 
 
 
 def set_into(guest: Portrait, host: Portrait) -> Portrait:
-    """The guest's face with the host's hair and shoulders, so that no forest learns a crop's edge."""
+    """The guest's face with the host's hair and shoulders, so that no forest learns its edge."""
     left, top, right, bottom = guest.photo
     middle = np.s_[SIDE // 2 - 10 : SIDE // 2 + 14, SIDE // 2 - 12 : SIDE // 2 + 12]
     ratio = (guest.image[middle].mean() + 8) / (host.image[middle].mean() + 8)
@@ -110,7 +110,7 @@ def set_into(guest: Portrait, host: Portrait) -> Portrait:
 
 @lru_cache(maxsize=1024)
 def _feather(height: int, width: int) -> np.ndarray:
-    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     return np.clip((1.02 - (x**4 + y**4) ** 0.25) / 0.2, 0, 1).astype(np.float32)
 
 

@@ -68,15 +68,15 @@ class StageRecipe(Settings):
     # Each field's error at which the loss stops growing squared. Odds have a logistic loss.
     estimates: dict[str, float]
     boosted: Boosted
-    vote: Literal["mean", "class", "mode", "contour", "either"] = "mean"
+    vote: Literal["mean", "contour"] = "mean"
     settings: list[float] = []
     neighbours: int = 1
     keep: dict[str, float] = {}  # the share of a field's earlier value that stays
-    adds: bool = False
+    cut_off: float = Field(0, ge=0, le=1)  # share of heads shown again beside a picture's edge
     needs: dict[str, tuple[float, float]] = {}  # other heads pass the stage unchanged
-    # Least odds, applied only in the finished model. They save time on what is plainly no head,
+    # Like `needs`, but only in the finished model. That saves time on what is plain either way,
     # while each stage still learns from everything, so that their mistakes differ.
-    screen: dict[str, float] = Field({}, exclude=True)
+    screen: dict[str, tuple[float, float]] = Field({}, exclude=True)
     under: dict[str, list[float]] = {}  # the edges of the parent's classes: a forest for each
     overlap: float = 0  # each forest also learns from this far into the next class
     samples: int | None = None  # all tiles by default
@@ -105,7 +105,7 @@ class StageRecipe(Settings):
             "patches": [(x, y) for y in corners for x in corners],
             "vote": self.vote,
             "fields": list(self.estimates),
-            "keep": [1.0] * len(keep) if self.adds else keep,
+            "keep": keep,
             "gain": [1 - share for share in keep],
             "settings": self.settings,
             "neighbours": self.neighbours,

@@ -1,8 +1,8 @@
 """Makes the model-labelled files in labels/, with the CNN peers as teachers: `make labels`.
 
 poses.csv.gz has FairFace's poses and smiles, read after its tight crops were set into whole heads,
-as the teachers expect them. faces.csv.gz has every face that can
-be seen in the photos of several people, so that none is mined as background.
+as the teachers expect them. faces.csv.gz has every face that can be seen in the photos of several
+people, so that none is mined as background; angles are given only for the sure ones.
 """
 
 import csv
@@ -20,7 +20,9 @@ from tqdm import tqdm
 from edgevision.training import datasets, portraits
 from edgevision.vision import fields as f
 
-POINT_NAMES = [f"{name}_{axis}" for name in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"]
+POINT_NAMES = [
+    f"{name}_{axis}" for name in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"
+]
 ANGLES = ["yaw", "pitch", "roll", "smile"]
 FAINTEST_FACE = 0.4
 
@@ -36,11 +38,15 @@ class Teachers:
         """From two pictures of one face in one box: a tighter crop, and a wider one mirrored."""
 
         def views(margins: tuple[float, float]) -> list[np.ndarray]:
-            crops = [self.peers["crop"](i, box, m, 64) for i, m in zip(images, margins, strict=True)]
+            crops = [
+                self.peers["crop"](i, box, m, 64) for i, m in zip(images, margins, strict=True)
+            ]
             return [crops[0], crops[1][:, ::-1]]
 
         faces = [(view - 127.5) / 128 for view in views((1.5, 1.7))]
-        euler = np.mean([[self.infer(n, [face])[0][0] for face in faces] for n in self.peers["FSA"]], 0)
+        euler = np.mean(
+            [[self.infer(n, [face])[0][0] for face in faces] for n in self.peers["FSA"]], 0
+        )
         euler[1] *= [-1, 1, -1]
         yaw, pitch, roll = np.radians(euler.mean(0))
         azimuth = np.arctan2(-np.sin(yaw), np.cos(yaw) * np.cos(pitch))
@@ -79,8 +85,8 @@ def label_poses(data: Path, teachers: Teachers) -> None:
     heads = list(datasets.portrait_heads(data, relabelled=False))
     guests = [head for head in heads if head.source == "fairface"]
     hosts = [head for head in heads if head.source != "fairface"]
-    truths = (np.array([head.truth for head in group]) for group in (guests, hosts))
-    like, rows = portraits.like_hosts(*truths, rng=np.random.default_rng(0)), []
+    wanted, offered = (np.array([head.truth for head in group]) for group in (guests, hosts))
+    like, rows = portraits.like_hosts(wanted, offered, np.random.default_rng(0)), []
     for head, choices in zip(tqdm(guests, "poses"), like, strict=True):
         guest, images = portraits.cut_portrait(head, colour=True), []
         for index in choices[[0, -1]]:

@@ -39,13 +39,15 @@ def _floors(sums: np.ndarray, miss: float, of_all: int) -> tuple[int, ...]:
     allowed = np.cumsum(shares) / shares.sum() * miss * sums.shape[1]
     alive, floors = np.ones(sums.shape[1], bool), []
     for row, lost in zip(sums, allowed, strict=False):
-        spare = max(0, int(lost) - np.count_nonzero(~alive))
+        spare = max(0, int(lost - np.count_nonzero(~alive)))
         floors.append(int(np.partition(row[alive], spare)[spare]) - 1)
         alive &= row > floors[-1]
     return tuple(floors)
 
 
-def train_scanner(recipe: ScanRecipe, tiles: Examples, miner: Miner, rng: np.random.Generator) -> Stage:
+def train_scanner(
+    recipe: ScanRecipe, tiles: Examples, miner: Miner, rng: np.random.Generator
+) -> Stage:
     stage = Stage(recipe.name, recipe.layout())
     heads = tiles[: recipe.samples]
     # Wherever a head is, the nearest place scanned is within half a cell and a sixth of an octave.
@@ -66,15 +68,21 @@ def train_scanner(recipe: ScanRecipe, tiles: Examples, miner: Miner, rng: np.ran
             start = STEP * _running_sums(stage.forests[0], features)[-1]
             start -= (np.median(start[is_head == 1]) + np.median(start[is_head == 0])) / 2
         samples = Samples(features, is_head[None], [True], np.ones(1), weights, start[None])
-        forest = boost(stage, samples, recipe.boosted.model_copy(update={"trees": end - done}), rng, STEP)
+        forest = boost(
+            stage, samples, recipe.boosted.model_copy(update={"trees": end - done}), rng, STEP
+        )
         if done:
             tests = np.r_[stage.forests[0].tests, forest.tests]
-            forest = replace(forest, trees=end, tests=tests, leaves=np.r_[stage.forests[0].leaves, forest.leaves])
+            forest = replace(
+                forest, trees=end, tests=tests, leaves=np.r_[stage.forests[0].leaves, forest.leaves]
+            )
         sums = _running_sums(forest, features)
         floors = _floors(sums[:, is_head == 1], recipe.miss, ends[-1] // _core.TREES_PER_FLOOR)
         stage = replace(stage, forests=(forest,), floors=floors)
         passed = (sums[:, is_head == 0] > np.array(floors)[:, None]).all(0).mean()
-        log.info("%s: %d trees pass %.1f%% of %d false heads", stage.name, end, 100 * passed, len(mined))
+        log.info(
+            "%s: %d trees pass %.1f%% of %d false heads", stage.name, end, 100 * passed, len(mined)
+        )
     return stage
 
 
@@ -91,7 +99,16 @@ def proposed(scan: Stage, tiles: Examples, rng: np.random.Generator) -> Examples
             truth = tiles.truth[row]
             (x, y), size = truth[f.HEAD] + 2 * draws[row], truth[f.HEAD_SIZE]
             smallest = max(size * (0.68 + 0.3 * draws[row]), SMALLEST_HEAD_PX)
-            window = [[x - 0.3 * size, y - 0.3 * size, x + 0.3 * size, y + 0.3 * size, smallest, 1.3 * size]]
+            window = [
+                [
+                    x - 0.3 * size,
+                    y - 0.3 * size,
+                    x + 0.3 * size,
+                    y + 0.3 * size,
+                    smallest,
+                    1.3 * size,
+                ]
+            ]
             reader.show(tiles.images[tiles.image_of[row]])
             found = reader.scan(scan.core, np.array(window, np.float32))
             if len(found):

@@ -18,7 +18,9 @@ def field_error(heads: np.ndarray, truth: np.ndarray, name: str) -> np.ndarray:
     found, true = heads[:, column], truth[:, column]
     if column < f.YAW:
         where = f.point(name[:-2])
-        return 100 * np.linalg.norm(heads[:, where] - truth[:, where], axis=1) / truth[:, f.HEAD_SIZE]
+        return (
+            100 * np.linalg.norm(heads[:, where] - truth[:, where], axis=1) / truth[:, f.HEAD_SIZE]
+        )
     if column == f.YAW:
         return direction_error(heads, truth)
     if column in (f.PITCH, f.ROLL):
@@ -30,7 +32,9 @@ def field_error(heads: np.ndarray, truth: np.ndarray, name: str) -> np.ndarray:
 
 def describe(examples: Examples, names: list[str]) -> str:
     errors = {
-        "direction" if name == "yaw" else name.removesuffix("_x"): field_error(examples.heads, examples.truth, name)
+        "direction" if name == "yaw" else name.removesuffix("_x"): field_error(
+            examples.heads, examples.truth, name
+        )
         for name in names
         if not name.endswith("_y")
     }

@@ -5,10 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 
+from edgevision.training.augment import TILE
 from edgevision.training.boosting import Samples, boost
-from edgevision.training.examples import Examples, features_of, in_parallel, misplacement, shuffled_blocks
+from edgevision.training.examples import (
+    Examples,
+    features_of,
+    in_parallel,
+    misplacement,
+    shuffled_blocks,
+)
 from edgevision.training.mining import Miner
 from edgevision.training.recipe import StageRecipe
 from edgevision.training.targets import targets_of
@@ -32,7 +40,9 @@ def _holds(stage: Stage, rows: np.ndarray, ranges: Ranges, margin: float = 0) ->
     local = stage.core.in_view(rows, rows)
     holds = ~np.isnan(local[:, f.point(stage.layout["anchor"]).start])
     for name, (low, high) in ranges.items():
-        holds &= (local[:, f.COLUMN[name]] >= low - margin) & (local[:, f.COLUMN[name]] < high + margin)
+        holds &= (local[:, f.COLUMN[name]] >= low - margin) & (
+            local[:, f.COLUMN[name]] < high + margin
+        )
     return holds
 
 
@@ -49,7 +59,8 @@ def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Gen
     stage = Stage(recipe.name, recipe.layout())
     patches = len(stage.layout["patches"])
     parts = [
-        replace(part, patch_of=rng.integers(patches, size=len(part), dtype=np.int32)) for part in parts
+        replace(part, patch_of=rng.integers(patches, size=len(part), dtype=np.int32))
+        for part in parts
     ]
 
     def fit_class(job: tuple[Ranges, int]) -> Forest:
@@ -58,9 +69,6 @@ def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Gen
         blocks = shuffled_blocks(members, own)
         weights = np.concatenate([block.weights for block in blocks])
         samples = Samples(features_of(stage, blocks), *targets_of(recipe, stage, blocks), weights)
-        if recipe.adds:
-            earlier = [replace(block, truth=block.heads) for block in blocks]
-            samples.start = targets_of(recipe, stage, earlier)[0]
         return replace(boost(stage, samples, recipe.boosted, own), under=recipe.needs | ranges)
 
     jobs = [(ranges, int(rng.integers(1 << 32))) for ranges in _classes(recipe)]
@@ -74,6 +82,20 @@ def _positives(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -
     return usable[rows].jittered(recipe.jitter, rng)
 
 
+def _cut_off(examples: Examples, rng: np.random.Generator) -> Examples:
+    """Copies with the edge of the picture, or a mask, close to the head."""
+    images = examples.images[examples.image_of]
+    for image, head in zip(images, examples.heads, strict=True):
+        reach = head[f.HEAD_SIZE] * rng.uniform((0.42, 0.35, 0.42, 0.55), 1.3)
+        left, top, right, bottom = np.clip(
+            np.tile(head[f.HEAD], 2) + reach * (-1, -1, 1, 1), 0, TILE
+        ).astype(int)
+        border = cv2.BORDER_CONSTANT if rng.random() < 0.7 else cv2.BORDER_REPLICATE
+        inside = image[top:bottom, left:right]
+        image[:] = cv2.copyMakeBorder(inside, top, TILE - bottom, left, TILE - right, border)
+    return replace(examples, images=images, image_of=np.arange(len(images), dtype=np.int32))
+
+
 def train_reader(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -> Stage:
     return fit_stage(recipe, [_positives(recipe, tiles, rng)], rng)
 
@@ -85,7 +107,7 @@ def train_finder(
     miner: Miner,
     rng: np.random.Generator,
 ) -> Stage:
-    """A stage that also learns from false heads, the later ones mined with smaller forests of its own."""
+    """Also learns from false heads, the hardest of them mined with drafts of itself."""
     heads = _positives(recipe, tiles, rng)
     column = f.HEAD_ODDS if "head_odds" in recipe.estimates else f.FACE_ODDS
     wanted = len(heads) * 9 // 10
@@ -97,12 +119,22 @@ def train_finder(
     # Only the first stage to judge heads picks the false ones, for the reason given at `screen`.
     judges = [stage for stage in earlier[2:] if stage.layout["fields"] == ["head_odds"]]
     earlier = [stage for stage in earlier if all(stage is not judge for judge in judges)]
-    parts = [heads, miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)]
+    false = miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)
+    parts = [heads, false]
+    if recipe.cut_off:
+        parts += [_cut_off(heads[: int(recipe.cut_off * len(heads))], rng)]
+        parts += [_cut_off(false[: int(recipe.cut_off * len(false) / 3)], rng)]
     for trees in recipe.rounds:
         quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
         draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
         parts.append(
-            miner.mine([*earlier, draft], wanted // 3, recipe.passes, rng, lambda rows: rows[:, column] > HARD_ODDS + 1)
+            miner.mine(
+                [*earlier, draft],
+                wanted // 3,
+                recipe.passes,
+                rng,
+                lambda rows: rows[:, column] > HARD_ODDS + 1,
+            )
         )
-    log.info("%s: %d heads, %d false ones", recipe.name, len(heads), sum(map(len, parts[1:])))
+    log.info("%s: %d heads, %d false ones", recipe.name, len(heads), len(false))
     return fit_stage(recipe, parts, rng)

@@ -31,7 +31,11 @@ class Studio(portraits.Gallery):
         # Turned faces are rare in photos, and common in a classroom.
         turn = np.nan_to_num(np.hypot(truth[:, f.YAW], 1.5 * (truth[:, f.PITCH] + 5)))
         chance = np.array([settings.sets[source] for source in self.sources])
-        chance = chance * (1 + settings.favour_turned * np.minimum(turn, 75) / 75) * (self.native_px >= 13)
+        chance = (
+            chance
+            * (1 + settings.favour_turned * np.minimum(turn, 75) / 75)
+            * (self.native_px >= 13)
+        )
         chance[np.isnan(truth[:, f.YAW])] *= settings.favour_faceless
         self.chance = chance / chance.sum()
 
@@ -68,7 +72,9 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
             settings = settings.model_copy(update={"shares": exact})
         heads = [head for head in datasets.load_heads(data) if head.held_out == held_out]
         photos = [photo for photo in datasets.load_photos(data) if photo.held_out == held_out]
-        backdrops = [photo.path for photo in photos if photo.source in ("rooms", *datasets.SCENE_SETS)]
+        backdrops = [
+            photo.path for photo in photos if photo.source in ("rooms", *datasets.SCENE_SETS)
+        ]
         _studio = Studio(heads, backdrops, settings)
         count = settings.held_out if held_out else settings.count
         shape = (count, augment.TILE, augment.TILE)
@@ -77,10 +83,14 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
         starts = range(0, count, CHUNK)
         jobs = [(min(CHUNK, count - start), [seed, held_out, start]) for start in starts]
         with multiprocessing.get_context("fork").Pool() as pool:
-            for start, chunk in zip(tqdm(starts, "tiles"), pool.imap(_film_chunk, jobs), strict=True):
+            for start, chunk in zip(
+                tqdm(starts, "tiles"), pool.imap(_film_chunk, jobs), strict=True
+            ):
                 part = slice(start, start + CHUNK)
                 images[part], truth[part], person[part] = chunk
-        np.savez(stem.with_suffix(".npz"), truth=truth, source=_studio.sources[person], person=person)
+        np.savez(
+            stem.with_suffix(".npz"), truth=truth, source=_studio.sources[person], person=person
+        )
         del _studio
     with np.load(stem.with_suffix(".npz")) as labels:
         return Tiles(np.asarray(np.load(stem.with_suffix(".npy"), mmap_mode="r")), **labels)

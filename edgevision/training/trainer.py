@@ -1,4 +1,4 @@
-"""Trains the chain stage by stage. Each finished stage is kept, so a stopped run goes on from there."""
+"""Trains the chain stage by stage. Finished stages are kept, so a stopped run can go on."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ from edgevision.training.mining import Miner
 from edgevision.training.recipe import Recipe, StageRecipe
 from edgevision.training.scanner import proposed, train_scanner
 from edgevision.training.scores import describe
-from edgevision.training.stages import FAR, train_finder, train_reader
+from edgevision.training.stages import train_finder, train_reader
 from edgevision.training.tiles import Tiles, load_tiles
 from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage, load_stages, save_stages
@@ -52,7 +52,9 @@ class Trainer:
         bare = Examples.of(tiles.images, f.blank(len(tiles.truth)), tiles.truth)
         done, examples = self._progress.get(held_out, (0, bare))
         for index, stage in list(enumerate(self.stages))[done:]:
-            examples = examples.after([stage]) if index else proposed(stage, examples, self.rng("scan"))
+            examples = (
+                examples.after([stage]) if index else proposed(stage, examples, self.rng("scan"))
+            )
         self._progress[held_out] = len(self.stages), examples
         return examples
 
@@ -91,15 +93,16 @@ class Trainer:
                 self.stages.append(self.fit(recipe))
                 save_stages(checkpoint, (self.stages[-1],))
                 figures = describe(self.examples(held_out=True), list(recipe.estimates))
-                log.info("%s took %.0f s; held out: %s", recipe.name, time.monotonic() - start, figures)
+                log.info(
+                    "%s took %.0f s; held out: %s", recipe.name, time.monotonic() - start, figures
+                )
         end = 1 + len(self.recipe.find)
         stages = tuple(map(_screened, self.stages, self.recipe.stages))
         return Model(stages[0], stages[1:end], stages[end:])
 
 
 def _screened(stage: Stage, recipe: StageRecipe) -> Stage:
-    ranges = {name: (least, FAR) for name, least in recipe.screen.items()}
-    forests = tuple(replace(forest, under=ranges | forest.under) for forest in stage.forests)
+    forests = tuple(replace(forest, under=recipe.screen | forest.under) for forest in stage.forests)
     return replace(stage, forests=forests)
 
 

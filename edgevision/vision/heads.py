@@ -43,7 +43,7 @@ class HeadReader:
         self._size = frame.shape[1], frame.shape[0]
 
     def propose(self, windows: np.ndarray) -> np.ndarray:
-        """A window is the left, top, right and bottom of a head's centre, then its range of size."""
+        """A window is the left, top, right and bottom of a head's centre, then its sizes."""
         start, scan = time.perf_counter(), self.model.scan
         found = np.concatenate(self._shared(lambda r, part: r.scan(scan.core, part), windows, 1))
         rows = f.placed(found[:, :2], found[:, 2])
@@ -55,7 +55,9 @@ class HeadReader:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
         for_head, for_face, shift = self.model.head_calibration
-        rows[:, f.HEAD_ODDS] = for_head * rows[:, f.HEAD_ODDS] + for_face * face_evidence(rows) + shift
+        rows[:, f.HEAD_ODDS] = (
+            for_head * rows[:, f.HEAD_ODDS] + for_face * face_evidence(rows) + shift
+        )
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
@@ -74,11 +76,15 @@ class HeadReader:
     def report(self, rows: np.ndarray) -> Heads:
         """Leaves out what cannot be read."""
         rows = rows.astype(float)
-        unread = (rows[:, f.FACE_SIZE] < SMALLEST_POSED_PX) | (rows[:, f.FACE_ODDS] < FACE_SEEN_ODDS)
+        unread = (rows[:, f.FACE_SIZE] < SMALLEST_POSED_PX) | (
+            rows[:, f.FACE_ODDS] < FACE_SEEN_ODDS
+        )
         rows[unread[:, None] & f.OF_FACE] = np.nan
         scale, shift = self.model.smile_calibration
         smile = f.probability(scale * rows[:, f.SMILE_ODDS] + shift)
-        hidden = (rows[:, f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (abs(rows[:, f.YAW]) > WIDEST_SMILING_YAW)
+        hidden = (rows[:, f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (
+            abs(rows[:, f.YAW]) > WIDEST_SMILING_YAW
+        )
         smile[hidden | ~(rows[:, f.FACE_SIZE] >= SMALLEST_SMILING_PX)] = np.nan
         half = rows[:, f.HEAD_SIZE, None] * f.HALF_HEAD
         ellipse = rows[:, f.ELLIPSE_FIELDS]

@@ -7,7 +7,7 @@ import json
 import os
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
@@ -61,12 +61,18 @@ class Stage:
             )
             for forest in self.forests
         ]
-        columns = {
+        columns: dict[str, Any] = {
             "anchor": COLUMN[self.layout["anchor"] + "_x"],
             "unit": COLUMN[self.layout["unit"]],
             "fields": [COLUMN[name] for name in self.layout["fields"]],
         }
         return _core.Stage(**self.layout | columns, branches=branches, floors=list(self.floors))
+
+    def lean(self) -> "Stage":
+        """Runs the same in half the memory, but cannot be saved: only the core has its forests."""
+        stage = replace(self, forests=())
+        vars(stage)["core"] = self.core
+        return stage
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,9 @@ def save_model(path: Path, model: Model) -> None:
     save_stages(path, model.stages, find=len(model.find), calibration=calibration)
 
 
-def load_stages(path: Path) -> tuple[tuple[Stage, ...], dict[str, Any]]:
+def load_stages(path: Path, lean: bool = False) -> tuple[tuple[Stage, ...], dict[str, Any]]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        assert archive.zip is not None
         if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_BYTES:
             raise UserError(f"{path}: a model may unpack to {LARGEST_BYTES >> 20} MB at most")
         manifest = json.loads(archive["manifest"].tobytes())
@@ -118,19 +125,20 @@ def load_stages(path: Path) -> tuple[tuple[Stage, ...], dict[str, Any]]:
         stages = []
         for entry in manifest["stages"]:
             forests = tuple(
-                Forest(**forest, **{name: archive[f"{entry['name']}.{i}.{name}"] for name in ARRAYS})
+                Forest(**forest | {name: archive[f"{entry['name']}.{i}.{name}"] for name in ARRAYS})
                 for i, forest in enumerate(entry["forests"])
             )
-            stages.append(Stage(entry["name"], entry["layout"], forests, tuple(entry["floors"])))
+            stage = Stage(entry["name"], entry["layout"], forests, tuple(entry["floors"]))
+            stages.append(stage.lean() if lean else stage)
     return tuple(stages), manifest
 
 
-def load_model(path: Path | None = None) -> Model:
+def load_model(path: Path | None = None, lean: bool = False) -> Model:
     path = Path(path or SHIPPED)
     if not path.is_file():
         raise UserError(f"{path}: no such model file")
     try:
-        stages, manifest = load_stages(path)
+        stages, manifest = load_stages(path, lean)
         for stage in stages:
             _ = stage.core
         if not stages[0].floors:

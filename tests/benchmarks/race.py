@@ -19,7 +19,9 @@ EDGEVISION = Path(sys.executable).with_name("edgevision")
 
 
 def output(*argv):
-    return json.loads(subprocess.run(list(map(str, argv)), check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run(list(map(str, argv)), check=True, stdout=subprocess.PIPE).stdout
+    )
 
 
 def film(shared, name, *options):
@@ -36,7 +38,9 @@ def best(*jobs):
 
 
 def ours(video, room=None):
-    return lambda: output(EDGEVISION, "bench", video, *(["--room", room] if room else []), "--threads", 1)
+    return lambda: output(
+        EDGEVISION, "bench", video, *(["--room", room] if room else []), "--threads", 1
+    )
 
 
 def drawn(seats, size):
@@ -52,7 +56,9 @@ def row(work, figure, against=None, note=""):
 
 def main(shared, weights):
     def peer(video):
-        return lambda: output(sys.executable, shared / "tools" / "peers.py", weights, "speed", video)
+        return lambda: output(
+            sys.executable, shared / "tools" / "peers.py", weights, "speed", video
+        )
 
     full, empty = film(shared, "full"), film(shared, "empty", "--empty", "--scenes", "10")
     short = film(shared, "short", "--scenes", "2")
@@ -62,17 +68,37 @@ def main(shared, weights):
     print("edgevision", json.dumps(room), "\npeer", json.dumps(theirs), "\n")
     print(f"{'':<44}{'edgevision':>10}  {'against':>10}")
     ms = room["ms_per_frame"]
-    row("30 seats at 1080p, against the peer", ms, theirs["ms_per_frame"], f"{room['seats_tracked']} tracked")
+    row(
+        "30 seats at 1080p, against the peer",
+        ms,
+        theirs["ms_per_frame"],
+        f"{room['seats_tracked']} tracked",
+    )
     row("  against its networks alone", ms, theirs["ms_networks_only"])
-    row("  the slowest 1% of frames", room["ms_p99"], note=f"{room['ms_p99'] / ms:.1f} times the mean")
+    row(
+        "  the slowest 1% of frames",
+        room["ms_p99"],
+        note=f"{room['ms_p99'] / ms:.1f} times the mean",
+    )
     whole, vacant = best(ours(short[0]), ours(*empty))
     row("  searched whole, against the peer", whole["ms_per_frame"], theirs["ms_full_search"])
     row("  empty, against full", vacant["ms_per_frame"], ms)
-    real, theirs = best(ours(clip / "classroom.mp4", clip / "room.yaml"), peer(clip / "classroom.mp4"))
+    real, theirs = best(
+        ours(clip / "classroom.mp4", clip / "room.yaml"), peer(clip / "classroom.mp4")
+    )
     row("The real clip's 4 seats, against the peer", real["ms_per_frame"], theirs["ms_per_frame"])
-    for seats, size in ((1, (640, 480)), (30, (1920, 1080)), (30, (3840, 2160)), (300, (3840, 2160))):
+    for seats, size in (
+        (1, (640, 480)),
+        (30, (1920, 1080)),
+        (30, (3840, 2160)),
+        (300, (3840, 2160)),
+    ):
         (run,) = best(drawn(seats, size))
-        row(f"Drawn room of {seats} at {size[1]}p", run["ms_per_frame"], note=f"{run['seats_tracked']} tracked")
+        row(
+            f"Drawn room of {seats} at {size[1]}p",
+            run["ms_per_frame"],
+            note=f"{run['seats_tracked']} tracked",
+        )
 
 
 if __name__ == "__main__":

@@ -48,7 +48,9 @@ def test_a_tilted_photo_gives_a_clockwise_roll(model, photos):
     height, width = photos[0].shape[:2]
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), -20, 1)
     tilted = cv2.warpAffine(photos[0], turn, (width, height))
-    before, after = (Pipeline(model).process(image, 0).heads.roll[0] for image in (photos[0], tilted))
+    before, after = (
+        Pipeline(model).process(image, 0).heads.roll[0] for image in (photos[0], tilted)
+    )
     assert after - before == pytest.approx(20, abs=5)
 
 
@@ -72,7 +74,10 @@ def test_a_still_class_causes_no_events_and_a_turn_shows_within_a_second(model, 
 
 
 def test_a_seat_that_is_left_is_absent_within_five_seconds(model):
-    lesson, pipeline = Lesson(ROOM, [Cue(0, SEATS[0], "screen"), Cue(1, SEATS[0], "absent")]), Pipeline(model, ROOM)
+    lesson, pipeline = (
+        Lesson(ROOM, [Cue(0, SEATS[0], "screen"), Cue(1, SEATS[0], "absent")]),
+        Pipeline(model, ROOM),
+    )
     readings = [states(pipeline.process(*frame)) for frame in lesson.frames(6, 5)]
     assert readings[3] == ["screen", *["absent"] * 7] and readings[-1] == ["absent"] * 8
 

@@ -48,7 +48,9 @@ class Student:
         row = f.placed(np.array([[u, v - 0.17 * size]]), np.array([size]))[0]
         row[f.HEAD_ODDS], row[f.FACE_ODDS] = self.odds, -9
         if self.looks_at:
-            row[[f.YAW, f.PITCH]] = CAMERA.pose(self.nose, self.looks_at) + rng.normal(0, self.noise, 2)
+            row[[f.YAW, f.PITCH]] = CAMERA.pose(self.nose, self.looks_at) + rng.normal(
+                0, self.noise, 2
+            )
             row[f.NOSE], row[f.FACE_SIZE], row[f.FACE_ODDS] = (u, v), side, self.odds
             row[f.SMILE_ODDS], row[f.MOUTH_ODDS] = self.smile + rng.normal(0, self.noise / 6), 4
         return row
@@ -105,7 +107,10 @@ class Class:
             self.reading = self.pipeline.process(frame, self.seconds)
             seats = self.reading.seats
             for name, target, smiling in zip(seats.ids, seats.target, seats.smiling, strict=True):
-                for log, state in ((self.changes, seats.target_names[target]), (self.smiles, smiling)):
+                for log, state in (
+                    (self.changes, seats.target_names[target]),
+                    (self.smiles, smiling),
+                ):
                     if not log.setdefault(name, []) or log[name][-1] != state:
                         log[name].append(state)
             self.frames += 1

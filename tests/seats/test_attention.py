@@ -78,11 +78,16 @@ def test_a_room_without_targets_has_desk_and_away(a_class):
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(*(st.floats(*span) for span in ((0, 6.28), (1.5, 4), (-1, 1), (0.25, 0.75), (0.3, 0.7))))
 def test_a_ray_at_a_target_on_any_wall_hits_it_and_its_reverse_does_not(wall, far, aside, u, v):
-    along, out = np.array([np.cos(wall), np.sin(wall), 0]), np.array([-np.sin(wall), np.cos(wall), 0])
+    along, out = (
+        np.array([np.cos(wall), np.sin(wall), 0]),
+        np.array([-np.sin(wall), np.cos(wall), 0]),
+    )
     first, second = -1.5 * along + [0, 0, 0.6], 1.5 * along + [0, 0, 2.4]
     nose = far * out + aside * along + [0, 0, 1.2]
     spot = np.r_[first[:2] + u * (second - first)[:2], 0.6 + 1.8 * v]
     ray = (spot - nose) / np.linalg.norm(spot - nose)
     for corners in ([first, second], [second, first]):
-        hit, back = Targets(np.array([corners])).chances(np.array([nose] * 2), np.array([ray, -ray]))
+        hit, back = Targets(np.array([corners])).chances(
+            np.array([nose] * 2), np.array([ray, -ray])
+        )
         assert hit > 0.85 and back < 0.01

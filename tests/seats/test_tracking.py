@@ -96,6 +96,8 @@ def test_a_new_room_keeps_the_state_of_seats_that_stay(a_class):
     lesson = a_class(ONE)
     lesson.play(2, lesson.Student(NOSE, RIGHT, smile=4))
     targets = {"new": [[0, 1, 1], [0, 3, 2]], "right": [[4, 0, 0.9], [6.6, 0, 2.3]]}
-    lesson.pipeline.set_room(lesson.room_of({"A0": {"position": [3, 4]}} | ONE, targets, revision=2))
+    lesson.pipeline.set_room(
+        lesson.room_of({"A0": {"position": [3, 4]}} | ONE, targets, revision=2)
+    )
     assert lesson.play(0.2) == {"A0": "absent", "A1": "right"}
     assert lesson.smiles["A1"] == [1]

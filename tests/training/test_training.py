@@ -67,7 +67,9 @@ def test_the_booster_passes_over_missing_labels():
     features = rng.integers(128, size=(4, 3000), dtype=np.uint8)
     truth = (features[:1] > features[1:2]).astype(np.float32)
     targets = np.where(rng.random(3000) < 0.5, np.nan, truth).astype(np.float32)
-    booster = _core.Booster(features, targets, np.ones(3000, np.float32), 0 * truth, [True], 4, 1, 0)
+    booster = _core.Booster(
+        features, targets, np.ones(3000, np.float32), 0 * truth, [True], 4, 1, 0
+    )
     booster.grow(rng.integers(4, size=(20, 64, 2), dtype=np.int32), 3000, 3000, 0.5)
     assert np.mean((booster.answers > 0) == truth) > 0.98
 

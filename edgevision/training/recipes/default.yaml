@@ -25,16 +25,17 @@ find:
   - name: verify
     crop: {anchor: head, span: 1.9, size: 48}
     estimates: {head_odds: 1}
-    screen: {head_odds: -3}
+    screen: {head_odds: [-3, 1000]}
     weights: *whole_photos
-    passes: 3
+    cut_off: 0.25
+    passes: 2
     rounds: [800]
     jitter: {place: 0.01, size: 0.015}
     boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
   - name: L1
     crop: {anchor: head, span: 1.4, size: 48, rectangles: [[2, 2], [4, 4]]}
     estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.06, roll: 5, yaw: 10, pitch: 10}
-    screen: {head_odds: -3}
+    screen: {head_odds: [-3, 1000]}
     weights: &small_faces {hardhat: 0.5, coco: 0.5}
     jitter: {place: 0.025, size: 0.04}
     boosted: {trees: 1500, judges: 16000, window: 16000}
@@ -59,9 +60,11 @@ find:
     crop: {anchor: head, span: 1.4, size: 48, mirror: true}
     estimates: {head_odds: 1}
     keep: {head_odds: 0.5}
+    screen: {head_odds: [-3, 3]}
     under: {yaw: [28]}
     overlap: 5
     weights: *whole_photos
+    cut_off: 0.25
     passes: 2
     rounds: [600]
     jitter: {place: 0.01, size: 0.015, pose: 3}
