@@ -16,7 +16,7 @@ from edgevision.readings import ABSENT, AWAY, DESK
 
 TURN_SECONDS = 0.3
 TURN_STEP_DEGREES = 10  # in mid-turn, so that students share drawings
-DESK_DEGREES, AWAY_DEGREES = -30, 45  # below level, and aside from the camera
+DESK_DEGREES, AWAY_DEGREES = -42, 45  # down to the book, and aside from the camera
 SWAY = 0.04  # face sizes
 SWAY_DEGREES = 1.5
 NOISE = 5  # grey levels of sensor noise, from least to most

@@ -20,6 +20,7 @@ if __name__ == "__main__":
     pipeline = Pipeline(load_model(), lesson.room)
     for image, seconds in lesson.frames(SECONDS):
         reading = pipeline.process(image, seconds)
-    drawn = overlay.draw(image, reading, pipeline.layout)
+    smooth = cv2.bilateralFilter(image, 7, 8, 3)  # without its sensor noise, the file is smaller
+    drawn = overlay.draw(smooth, reading, pipeline.layout)
     OUT.parent.mkdir(exist_ok=True)
     cv2.imwrite(str(OUT), drawn, [cv2.IMWRITE_PNG_COMPRESSION, 9])
