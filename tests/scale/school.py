@@ -148,7 +148,8 @@ def run(folder, broker, db, units_wanted, seconds):
 
         units.stage.value, start = TEACHING, time.time()
         before = usage(recorder.pid), usage(*nodes)
-        samples = watch(engine, seconds / 2)
+        samples = [progress(engine), *watch(engine, seconds / 2)]
+        handled = sum(samples[-1][1].values()) - sum(samples[0][1].values())
         after, halfway = (usage(recorder.pid), usage(*nodes)), time.time()
         if cluster:
             dead = recorder_nodes()[-1]
@@ -174,8 +175,8 @@ def run(folder, broker, db, units_wanted, seconds):
     for name, (earlier, _), (later, megabytes) in zip(
         ("recorder", "broker"), before, after, strict=True
     ):
-        cost = (later - earlier) / len(first) * 1000
-        print(f"  {name}: {cost:.2f} ms of processor a message, {megabytes:.0f} MB")
+        cost = (later - earlier) / max(handled, 1) * 1000
+        print(f"  {name}: {cost:.2f} ms of processor a stored message, {megabytes:.0f} MB")
     if cluster:
         moved = failovers(outcome.moves, dead, halfway)
         assert moved and recorder_nodes()[-1] != dead

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 import multiprocessing
-import os
 import resource
 import time
 from dataclasses import dataclass, field
@@ -45,7 +44,6 @@ def name_of(number):
 
 def _run(folder, numbers, hosts, stage, online, results):
     logging.basicConfig(filename=folder / "units.log", format="%(asctime)s %(message)s")
-    os.nice(10)  # real units would not take the server's processors
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     outcome, appliances, nodes = Outcome(), {}, {}
