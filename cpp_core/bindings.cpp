@@ -84,14 +84,14 @@ private:
   }
 
   void hold(const py::array& array, const Image& first, int count, ptrdiff_t spacing) {
-    const std::lock_guard<std::mutex> lock(busy);
+    const std::scoped_lock lock(busy);
     reader.show(first, count, spacing);
     pixels = array;
   }
 
   template <typename Work> void unlocked(Work work) {
     const py::gil_scoped_release release;
-    const std::lock_guard<std::mutex> lock(busy);
+    const std::scoped_lock lock(busy);
     work();
   }
 

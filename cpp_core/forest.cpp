@@ -124,7 +124,7 @@ void Forest::check(int features) const {
   for (size_t i = 0; i < children.size(); ++i) {
     const int32_t child = children[i];
     require(child >= 0 ? size_t(child) > i / 2 && size_t(child) < tests.size()
-                       : size_t(~child) < leaves.size() / outputs,
+                       : size_t(~int64_t(child)) < leaves.size() / outputs,
             "a node's child is out of range");
   }
 }

@@ -113,10 +113,8 @@ void Reader::sample(const Stage& stage, const Head* heads, const int32_t* image_
       const View view(heads[i], stage.framing);
       require(view.usable(), "a head has no place or size");
       require(patch_of[i] >= 0 && size_t(patch_of[i]) < stage.patches.size(), "no such patch");
-      const bool same_crop = i > 0 && image_of[i] == image_of[i - 1] &&
-                             std::memcmp(&heads[i], &heads[i - 1], sizeof(Head)) == 0;
       turn_to(image_of[i]);
-      if (!same_crop) compute_lane(stage, view, 0);
+      compute_lane(stage, view, 0);
       const auto [x, y] = stage.patches[patch_of[i]];
       const Grid grid = stage.grid();
       uint8_t* to = &chunk[size_t(i - first) * padded];

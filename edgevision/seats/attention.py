@@ -9,8 +9,7 @@ from edgevision.seats.tracking import Presence
 
 ERROR = np.radians(5.0)  # the standard deviation of a pose on each axis
 SLACK = np.radians(2.0)  # eyes do the last of a turn, so a head this far off a target counts
-DESK_BELOW = np.radians(-20.0)
-BOWING_BELOW = np.radians(-12.0)  # a face that goes out of sight from here has gone down
+DESK_BELOW = np.radians(-12.0)  # as read: from above, a bowed head is read some 14° short
 # How much likelier than any other the present target is taken to be: at first, and more when still.
 FRESH_PRIOR, PRIOR = 1.3, 1.5
 JUMP = np.radians(7.0)
@@ -93,7 +92,7 @@ class Attention(PerSeat):
         wanted, unread = weighted.argmax(1), np.isnan(facing[:, 0])
         hold: np.ndarray | float = HOLD_SECONDS
         if unread.any():
-            bowed = presence.seen & ((mean[:, 2] < np.sin(BOWING_BELOW)) | presence.lowered)
+            bowed = presence.seen & ((mean[:, 2] < np.sin(DESK_BELOW)) | presence.lowered)
             empty = presence.gone | ((state == self.absent) & ~presence.seen)
             nobody = self.unknown if blind else self.absent
             hidden = np.where(bowed, self.desk, np.where(empty, nobody, self.unknown))

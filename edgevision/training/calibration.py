@@ -8,7 +8,7 @@ import numpy as np
 
 from edgevision.training.held_out import HeldOutFaces, search_scenes
 from edgevision.vision import fields as f
-from edgevision.vision.heads import face_evidence
+from edgevision.vision.heads import head_evidence
 from edgevision.vision.model import Model
 
 log = logging.getLogger(__name__)
@@ -26,13 +26,9 @@ def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, ...]:
 
 
 def calibrated(model: Model, data: Path) -> Model:
-    rows, is_head, _ = search_scenes(model, data, least_odds=-2)
-    model = replace(
-        model, head_calibration=platt(np.c_[rows[:, f.HEAD_ODDS], face_evidence(rows)], is_head)
-    )
-    log.info(
-        "a head's odds are %.2f of its own, %.2f of its face's, and %.2f", *model.head_calibration
-    )
+    rows, is_head, _ = search_scenes(model, data, -2, portraits_too=True)
+    model = replace(model, head_calibration=platt(np.transpose(head_evidence(rows)), is_head))
+    log.info("head odds: own %.2f, face %.2f, size %.2f, shift %.2f", *model.head_calibration)
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]

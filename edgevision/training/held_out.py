@@ -55,8 +55,7 @@ class HeldOutFaces:
 
 
 def search_scenes(
-    model: Model, data: Path, least_odds: float
-) -> tuple[np.ndarray, np.ndarray, int]:
+    model: Model, data: Path, least_odds: float, portraits_too: bool = False) -> tuple[np.ndarray, np.ndarray, int]:
     """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those
@@ -66,9 +65,10 @@ def search_scenes(
     for row in datasets.read_rows(data / "hardhat" / "labels.csv"):
         if row["kind"] == "head" and float(row["w"]) >= SMALLEST_LABELLED_PX:
             wanted[data / "hardhat" / row["file"]].append(datasets.hardhat_head(row))
-    photos = [
-        p for p in datasets.load_photos(data) if p.held_out and p.source in ("hardhat", "rooms")
-    ]
+    for head in datasets.portrait_heads(data) if portraits_too else ():
+        wanted[head.path].append(head.truth)
+    sources = ("hardhat", "rooms", *(datasets.FACE_SETS if portraits_too else ()))
+    photos = [p for p in datasets.load_photos(data) if p.held_out and p.source in sources]
     reader, outcomes, total = HeadReader(model), [], 0
     for photo in photos:
         image = portraits.read_photo(photo.path)

@@ -15,7 +15,8 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
 
 SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -1.5  # the lowest at which four in five heads found in held-out crowds are real
+FOUND_ODDS = -2.0  # the lowest at which four in five heads found in held-out crowds are real
+SECOND_LOOK_ODDS = 4.0  # how far short of that a first look may fall
 SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
@@ -54,10 +55,9 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
-        for_head, for_face, shift = self.model.head_calibration
-        rows[:, f.HEAD_ODDS] = (
-            for_head * rows[:, f.HEAD_ODDS] + for_face * face_evidence(rows) + shift
-        )
+        own, face, size, shift = self.model.head_calibration
+        evidence = head_evidence(rows)
+        rows[:, f.HEAD_ODDS] = own * evidence[0] + face * evidence[1] + size * evidence[2] + shift
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
@@ -70,6 +70,14 @@ class HeadReader:
         rows = self.propose(windows.reshape(-1, 6))
         rows = rows[_core.best_apart(rows, 0.25, 1.4)]
         self.find(rows)
+        # A proposal that was far off, as on a profile, is judged badly: look again from where it
+        # settled.
+        rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
+        again = f.placed(rows[:, f.HEAD], rows[:, f.HEAD_SIZE])
+        self.find(again)
+        mean = (rows[:, f.HEAD_ODDS] + again[:, f.HEAD_ODDS]) / 2
+        rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
+        rows[:, f.HEAD_ODDS] = mean
         rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
         return rows[apart(rows)]
 
@@ -122,6 +130,11 @@ def apart(rows: np.ndarray) -> list[int]:
     return _core.best_apart(rows, 0.55, 4.0)
 
 
-def face_evidence(rows: np.ndarray) -> np.ndarray:
-    """A head may show no face, so the lack of one counts only so far against it."""
-    return np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
+def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The odds of a head and of a face, and the logarithm of the size.
+
+    A head may show no face, so the lack of one counts only so far against it. Size counts because a
+    picture has far more small things than large ones that could be mistaken for a head.
+    """
+    face = np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
+    return rows[:, f.HEAD_ODDS], face, np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)

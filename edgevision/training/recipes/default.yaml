@@ -27,8 +27,7 @@ find:
     estimates: {head_odds: 1}
     screen: {head_odds: [-3, 1000]}
     weights: *whole_photos
-    cut_off: 0.25
-    passes: 2
+    passes: 3
     rounds: [800]
     jitter: {place: 0.01, size: 0.015}
     boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
