@@ -33,7 +33,7 @@ demo: install
 	@$(BIN)/edgevision demo --out build $${VIDEO:+"$$VIDEO"}
 
 test test-slow: install .venv/with-test
-	tests/system-packages.sh
+	tests/system-packages.sh pg_lsclusters=postgresql
 	$(BIN)/pytest $(if $(filter test-slow,$@),-m slow)
 
 test-arm64: install .venv/with-test
@@ -49,7 +49,7 @@ budget: install .venv/with-test
 	$(BIN)/python -m tests.arm64.budget
 
 scale: install .venv/with-test
-	tests/system-packages.sh
+	tests/system-packages.sh pg_lsclusters=postgresql
 	$(BIN)/python -m tests.scale.school
 
 wheel: install
@@ -87,8 +87,9 @@ score: install
 labels: install .venv/openvino
 	$(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS)
 
-bench: install .venv/openvino
-	$(BIN)/python tests/benchmarks/race.py $(SHARED) $(PEERS)
+bench: install .venv/with-test .venv/openvino
+	tests/system-packages.sh
+	$(BIN)/python -m tests.benchmarks.race $(SHARED) $(PEERS)
 
 soak: install .venv/with-test
 	tests/system-packages.sh

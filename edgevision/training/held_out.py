@@ -55,7 +55,8 @@ class HeldOutFaces:
 
 
 def search_scenes(
-    model: Model, data: Path, least_odds: float, portraits_too: bool = False) -> tuple[np.ndarray, np.ndarray, int]:
+    model: Model, data: Path, least_odds: float, portraits_too: bool = False
+) -> tuple[np.ndarray, np.ndarray, int]:
     """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those

@@ -15,7 +15,7 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
 
 SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -2.0  # the lowest at which four in five heads found in held-out crowds are real
+FOUND_ODDS = -2.0  # the lowest at which three in four heads found in held-out crowds are real
 SECOND_LOOK_ODDS = 4.0  # how far short of that a first look may fall
 SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller

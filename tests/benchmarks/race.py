@@ -1,6 +1,6 @@
 """`make bench`: edgevision and the fastest CNN pipeline side by side, one thread each.
 
-Usage: race.py SHARED PEER_WEIGHTS. The two take turns, and each keeps its best of a few rounds.
+Arguments: SHARED PEER_WEIGHTS. The two take turns, and each keeps its best of a few rounds.
 """
 
 import json
@@ -12,6 +12,7 @@ from edgevision.benchmark import measure
 from edgevision.demo.lesson import Lesson
 from edgevision.demo.rooms import classroom
 from edgevision.vision.model import load_model
+from tests.benchmarks.whole_process import measure_run
 
 ROUNDS = 2
 WORK = Path("build/bench")
@@ -99,6 +100,7 @@ def main(shared, weights):
             run["ms_per_frame"],
             note=f"{run['seats_tracked']} tracked",
         )
+    print("\nThe whole of `run`:", json.dumps(measure_run(*full)))
 
 
 if __name__ == "__main__":

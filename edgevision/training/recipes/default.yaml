@@ -27,6 +27,8 @@ find:
     estimates: {head_odds: 1}
     screen: {head_odds: [-3, 1000]}
     weights: *whole_photos
+    plain_walls: 1
+    cut_off: 0.1
     passes: 3
     rounds: [800]
     jitter: {place: 0.01, size: 0.015}
@@ -63,6 +65,7 @@ find:
     under: {yaw: [28]}
     overlap: 5
     weights: *whole_photos
+    plain_walls: 1
     cut_off: 0.25
     passes: 2
     rounds: [600]
@@ -113,7 +116,7 @@ read:
   - name: mouth
     crop: {anchor: mouth, span: 0.85, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1, mouth_odds: 1}
-    weights: &smiles {genki: 2.5, lfw: 1.5, fairface: 0.7, london: 0.5, pointing04: 0.3, hardhat: 0.3, coco: 0.3}
+    weights: &smiles {genki: 2.5, lfw: 1.5, fairface: 0.8, london: 0.6, pointing04: 2, hardhat: 0.3, coco: 0.3}
     jitter: *settled
     boosted: &for_smile {trees: 2500, depth: 5, judges: 12000, window: 24000, ridge: 1000, refits: 1}
   - name: eyes
