@@ -27,12 +27,8 @@ def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, ...]:
 
 def calibrated(model: Model, data: Path) -> Model:
     rows, is_head, _ = search_scenes(model, data, -2, portraits_too=True)
-    # Head and face count alike. Fitted apart, the outline wins, because held-out heads have the
-    # same few hairstyles and backgrounds as the training ones; faces carry over better.
-    own, face, size = head_evidence(rows)
-    both, per_size, shift = platt(np.c_[own + face, size], is_head)
-    model = replace(model, head_calibration=(both, both, per_size, shift))
-    log.info("head odds: own %.2f, face %.2f, size %.2f, shift %.2f", *model.head_calibration)
+    model = replace(model, head_calibration=platt(np.transpose(head_evidence(rows)), is_head))
+    log.info("head odds: look %.2f, size %.2f, shift %.2f", *model.head_calibration)
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]

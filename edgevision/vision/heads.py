@@ -55,9 +55,9 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
-        own, face, size, shift = self.model.head_calibration
-        evidence = head_evidence(rows)
-        rows[:, f.HEAD_ODDS] = own * evidence[0] + face * evidence[1] + size * evidence[2] + shift
+        for_look, for_size, shift = self.model.head_calibration
+        look, size = head_evidence(rows)
+        rows[:, f.HEAD_ODDS] = for_look * look + for_size * size + shift
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
@@ -130,11 +130,14 @@ def apart(rows: np.ndarray) -> list[int]:
     return _core.best_apart(rows, 0.55, 4.0)
 
 
-def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The odds of a head and of a face, and the logarithm of the size.
+def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mean of the head's odds and its face's, and the logarithm of its size.
 
-    A head may show no face, so the lack of one counts only so far against it. Size counts because a
+    The larger a face, the more it shows and the more it counts beside the outline. A head may show
+    no face, so the lack of one counts only so far against it. Size is evidence too, because a
     picture has far more small things than large ones that could be mistaken for a head.
     """
-    face = np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
-    return rows[:, f.HEAD_ODDS], face, np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)
+    size = np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)
+    share = np.minimum(0.25 + 0.2 * size, 0.6)
+    own, face = rows[:, f.HEAD_ODDS], np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
+    return own + share * (face - own), size

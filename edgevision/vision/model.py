@@ -81,7 +81,7 @@ class Model:
     find: tuple[Stage, ...]  # settle where each proposal is, and whether it is a head
     read: tuple[Stage, ...]  # give a head its contour, pose and smile
     # What makes odds true: a scale for each kind of evidence, then a shift.
-    head_calibration: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
+    head_calibration: tuple[float, ...] = (1.0, 0.0, 0.0)
     smile_calibration: tuple[float, ...] = (1.0, 0.0)
 
     @property
@@ -145,7 +145,7 @@ def load_model(path: Path | None = None, lean: bool = False) -> Model:
             raise ValueError("its first stage cannot scan")
         end = 1 + manifest["find"]
         head, smile = (tuple(map(float, terms)) for terms in manifest["calibration"])
-        sound = (len(head), len(smile)) == (4, 2) and np.isfinite(head + smile).all()
+        sound = (len(head), len(smile)) == (3, 2) and np.isfinite(head + smile).all()
         if not (sound and 1 <= end <= len(stages)):
             raise ValueError("its stage count or calibration is out of range")
         return Model(stages[0], stages[1:end], stages[end:], head, smile)

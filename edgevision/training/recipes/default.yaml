@@ -54,9 +54,12 @@ find:
     under: {yaw: [28]}
     overlap: 5
     weights: *whole_photos
-    passes: 3
+    plain_walls: 1
+    cut_off: 0.1
+    passes: 2
+    rounds: [500]
     jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
-    boosted: {trees: 3500, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 250, refits: 1}
+    boosted: {trees: 5000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 250, refits: 1}
   - name: review
     crop: {anchor: head, span: 1.4, size: 48, mirror: true}
     estimates: {head_odds: 1}
