@@ -36,7 +36,7 @@ public:
 
   // `row_at(i)` is row i, from the pixel at the run's least x and y; `x` and `y` are their
   // fractions.
-  template <typename RowAt>
+  template <bool kRolled, typename RowAt>
   [[gnu::always_inline]] [[nodiscard]] I16 read(RowAt row_at, U16 x, U16 y) const {
     const I16 at_x = along_x + (I16)(x >> (16 - kFraction));
     const I16 at_y = along_y + (I16)(y >> (16 - kFraction));
@@ -44,7 +44,7 @@ public:
     const auto pairs_in = [&](int row) { return look_up(row_at(row), pairs); };
     I8 upper = pairs_in(0), lower = pairs_in(1);
     I16 below = at_y >> kFraction;
-    for (int row = 2; row < rows; ++row, below -= 1) {
+    for (int row = 2; kRolled && row < rows; ++row, below -= 1) {
       const I8 further = (I8)(below > 0);
       upper = choose(further, lower, upper);
       lower = choose(further, pairs_in(row), lower);
@@ -72,27 +72,43 @@ struct Path {
   int32_t x, y, next_x, next_y, lower_x, lower_y;
 };
 
-template <typename RowsAt> void fill(Crop& crop, const Run run, Path path, RowsAt rows_at) {
+// Goes down one strip of columns after another. In a crop that is not rolled, a run lies between
+// two rows and its columns stay the same all the way down, so the compiler works them out once.
+template <bool kRolled, typename RowsAt>
+[[gnu::always_inline]] inline void fill_strips(Crop& crop, const Run run, Path path,
+                                               RowsAt rows_at) {
   const int width = crop.width, height = crop.height;
-  const U16 next_x = U16{} + uint16_t(path.next_x), next_y = U16{} + uint16_t(path.next_y);
-  for (int v = 0; v < height; ++v, path.x += path.lower_x, path.y += path.lower_y) {
-    uint8_t* out = crop.row(v);
+  const int32_t next_y = kRolled ? path.next_y : 0, lower_x = kRolled ? path.lower_x : 0;
+  const ptrdiff_t spacing = crop.spacing();
+  const auto fraction = [](int32_t at) { return U16{} + uint16_t(at); };
+  for (int u = 0; u < width; u += kLanes, path.x += 2 * path.next_x, path.y += 2 * next_y) {
+    uint8_t* out = crop.row(0) + u;
     int32_t x = path.x, y = path.y;
-    U16 fraction_x = U16{} + uint16_t(x), fraction_y = U16{} + uint16_t(y);
-    for (int u = 0; u < width; u += kLanes) {
-      std::array<I16, 2> halves;
-#pragma GCC unroll 2
-      for (I16& half : halves) {
-        half = run.read(rows_at(x >> 16, y >> 16), fraction_x, fraction_y);
-        x += path.next_x;
-        y += path.next_y;
-        fraction_x += next_x;
-        fraction_y += next_y;
-      }
-      store(out + u, narrow(halves[0], halves[1]));
+    U16 within_x = fraction(x), within_y = fraction(y);
+    for (int v = 0; v < height; ++v, out += spacing, x += lower_x, y += path.lower_y) {
+      const I16 first = run.read<kRolled>(rows_at(x >> 16, y >> 16), within_x, within_y);
+      const I16 second =
+          run.read<kRolled>(rows_at((x + path.next_x) >> 16, (y + next_y) >> 16),
+                            within_x + fraction(path.next_x), within_y + fraction(next_y));
+      store(out, narrow(first, second));
+      within_x += fraction(lower_x);
+      within_y += fraction(path.lower_y);
     }
+  }
+}
+
+template <typename RowsAt>
+[[gnu::always_inline]] inline void fill(Crop& crop, const Run& run, const Path& path,
+                                        RowsAt rows_at) {
+  if (path.next_y == 0 && path.lower_x == 0 && run.rows == 2) {
+    fill_strips<false>(crop, run, path, rows_at);
+  } else {
+    fill_strips<true>(crop, run, path, rows_at);
+  }
+  for (int v = 0; v < crop.height; ++v) {
+    uint8_t* out = crop.row(v);
     out[-1] = out[0];
-    out[width] = out[width - 1];
+    out[crop.width] = out[crop.width - 1];
   }
 }
 

@@ -22,10 +22,9 @@ struct Image {
 class Crop {
 public:
   void resize(int new_width, int new_height); // the width is a multiple of 16
-  uint8_t* row(int y) { return &bytes[kMargin + size_t(y) * (width + kMargin)]; }
-  [[nodiscard]] const uint8_t* row(int y) const {
-    return &bytes[kMargin + size_t(y) * (width + kMargin)];
-  }
+  uint8_t* row(int y) { return &bytes[kMargin + size_t(y) * spacing()]; }
+  [[nodiscard]] const uint8_t* row(int y) const { return &bytes[kMargin + size_t(y) * spacing()]; }
+  [[nodiscard]] int spacing() const { return width + kMargin; }
   int width = 0, height = 0;
 
 private:

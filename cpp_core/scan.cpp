@@ -10,9 +10,9 @@ namespace edgevision {
 namespace {
 
 constexpr double kScalesPerOctave = 3;
-constexpr int kMargin = 2;                       // cells of context for the local contrast
-constexpr int kTileAcross = 208, kTileDown = 96; // places; a tile's features fit a Pi's L2 cache
-constexpr float kSmallestHead = 8;               // pixels
+constexpr int kMargin = 2;                        // cells of context for the local contrast
+constexpr int kTileAcross = 208, kTileDown = 128; // places; a tile's features fit a Pi's L2 cache
+constexpr float kSmallestHead = 8;                // pixels
 
 } // namespace
 

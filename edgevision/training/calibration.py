@@ -26,7 +26,7 @@ def platt(odds: np.ndarray, truth: np.ndarray) -> tuple[float, ...]:
 
 
 def calibrated(model: Model, data: Path) -> Model:
-    rows, is_head, _ = search_scenes(model, data, -2, portraits_too=True)
+    rows, is_head, _ = search_scenes(model, data, -2, calibrating=True)
     model = replace(model, head_calibration=platt(np.transpose(head_evidence(rows)), is_head))
     log.info("head odds: look %.2f, size %.2f, shift %.2f", *model.head_calibration)
 

@@ -10,7 +10,7 @@ import numpy as np
 from edgevision.training import datasets, portraits
 from edgevision.training.examples import in_parallel, misplacement
 from edgevision.vision import fields as f
-from edgevision.vision.heads import HeadReader
+from edgevision.vision.heads import HOPELESS_ODDS, HeadReader
 from edgevision.vision.model import Model
 
 SMALLEST_LABELLED_PX = 24  # narrower boxes count neither for nor against
@@ -55,20 +55,21 @@ class HeldOutFaces:
 
 
 def search_scenes(
-    model: Model, data: Path, least_odds: float, portraits_too: bool = False
+    model: Model, data: Path, least_odds: float, calibrating: bool = False
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those
-    in helmets, count neither for nor against.
+    in helmets, count neither for nor against. Calibrating adds large faces, and gives up on no
+    proposal early.
     """
     wanted = defaultdict(list)
     for row in datasets.read_rows(data / "hardhat" / "labels.csv"):
         if row["kind"] == "head" and float(row["w"]) >= SMALLEST_LABELLED_PX:
             wanted[data / "hardhat" / row["file"]].append(datasets.hardhat_head(row))
-    for head in datasets.portrait_heads(data) if portraits_too else ():
+    for head in datasets.portrait_heads(data) if calibrating else ():
         wanted[head.path].append(head.truth)
-    sources = ("hardhat", "rooms", *(datasets.FACE_SETS if portraits_too else ()))
+    sources = ("hardhat", "rooms", *(datasets.FACE_SETS if calibrating else ()))
     photos = [p for p in datasets.load_photos(data) if p.held_out and p.source in sources]
     reader, outcomes, total = HeadReader(model), [], 0
     for photo in photos:
@@ -79,7 +80,7 @@ def search_scenes(
             reader.show(image[:, ::-1] if mirror else image)
             free = np.reshape(wanted[photo.path], (-1, len(f.COLUMN)))
             total += len(free)
-            for row in reader.search(least_odds):
+            for row in reader.search(least_odds, -np.inf if calibrating else HOPELESS_ODDS):
                 if mirror:
                     row[f.HEAD][0] = image.shape[1] - row[f.HEAD][0]
                 distance, size = misplacement(row, free)

@@ -15,8 +15,9 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
 
 SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -2.0  # the lowest at which three in four heads found in held-out crowds are real
-SECOND_LOOK_ODDS = 4.0  # how far short of that a first look may fall
+FOUND_ODDS = -2.0  # over three in four heads found in held-out crowds are then real
+SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
+HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
 SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
@@ -55,30 +56,34 @@ class HeadReader:
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
         self._run(self.model.find, rows)
-        for_look, for_size, shift = self.model.head_calibration
-        look, size = head_evidence(rows)
-        rows[:, f.HEAD_ODDS] = for_look * look + for_size * size + shift
+        self._calibrate(rows)
 
     def read(self, rows: np.ndarray) -> None:
         self._run(self.model.read, rows)
 
-    def search(self, least_odds: float = FOUND_ODDS) -> np.ndarray:
+    def search(self, least_odds: float = FOUND_ODDS, hopeless: float = HOPELESS_ODDS) -> np.ndarray:
         """Every head in the frame, not yet read."""
         scales = np.log(1.3 * min(self._size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
         sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
         windows = np.array([(0, 0, *self._size, size, size) for size in sizes], np.float32)
         rows = self.propose(windows.reshape(-1, 6))
         rows = rows[_core.best_apart(rows, 0.25, 1.4)]
-        self.find(rows)
+        # Most proposals are small and false, and a small one needs better odds to pass in the end.
+        for stage in self.model.find:
+            self._run((stage,), rows)
+            size = np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)
+            rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * size > hopeless]
+        self._calibrate(rows)
         # A proposal that was far off, as on a profile, is judged badly: look again from where it
         # settled.
         rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
+        rows = rows[_core.best_apart(rows, 0.15, 1.25)]
         again = f.placed(rows[:, f.HEAD], rows[:, f.HEAD_SIZE])
         self.find(again)
         mean = (rows[:, f.HEAD_ODDS] + again[:, f.HEAD_ODDS]) / 2
         rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
         rows[:, f.HEAD_ODDS] = mean
-        rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
+        rows = rows[mean > least_odds]
         return rows[apart(rows)]
 
     def report(self, rows: np.ndarray) -> Heads:
@@ -108,6 +113,11 @@ class HeadReader:
             roll=rows[:, f.ROLL],
             smile=smile,
         )
+
+    def _calibrate(self, rows: np.ndarray) -> None:
+        for_look, for_size, shift = self.model.head_calibration
+        look, size = head_evidence(rows)
+        rows[:, f.HEAD_ODDS] = for_look * look + for_size * size + shift
 
     def _run(self, stages: tuple[Stage, ...], rows: np.ndarray) -> None:
         cores = [stage.core for stage in stages]
