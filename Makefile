@@ -77,7 +77,10 @@ evaluate: install
 	$(BIN)/edgevision evaluate --data $(DATA)
 
 score: install
-	$(BIN)/python $(SHARED)/tools/score.py --command $(BIN)/edgevision
+	$(BIN)/python $(SHARED)/tools/score.py --command $(BIN)/edgevision --need \
+	  'pose.found>=95' 'pose.error<=8.1' 'smile.accuracy>=92.7' 'smile.accuracy_small>=92' \
+	  'heads.ap>=49' 'heads.precision>=77' 'clip.found_seated>=97' 'room8.attention>=90' \
+	  'room30.attention>=88.5' 'room30.flicker<=2' 'room_smile.accuracy>=93'
 
 # Without its dependencies, OpenVINO has no telemetry.
 .venv/openvino: | .venv/installed
