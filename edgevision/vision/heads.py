@@ -71,8 +71,7 @@ class HeadReader:
         # Most proposals are small and false, and a small one needs better odds to pass in the end.
         for stage in self.model.find:
             self._run((stage,), rows)
-            size = np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)
-            rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * size > hopeless]
+            rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * _log_size(rows) > hopeless]
         self._calibrate(rows)
         # A proposal that was far off, as on a profile, is judged badly: look again from where it
         # settled.
@@ -147,7 +146,12 @@ def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     no face, so the lack of one counts only so far against it. Size is evidence too, because a
     picture has far more small things than large ones that could be mistaken for a head.
     """
-    size = np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX)
+    size = _log_size(rows)
     share = np.minimum(0.25 + 0.2 * size, 0.6)
     own, face = rows[:, f.HEAD_ODDS], np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
     return own + share * (face - own), size
+
+
+def _log_size(rows: np.ndarray) -> np.ndarray:
+    """In doubles, since NumPy's logarithm of singles differs between arm64 and x86."""
+    return np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX, dtype=float)
