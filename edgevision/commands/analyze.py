@@ -12,6 +12,7 @@ from edgevision.json_lines import reading_line
 from edgevision.media import MediaWriter, Picture, frames
 from edgevision.pipeline import Pipeline
 from edgevision.vision.model import load_model
+from edgevision.vision.options import add_pipeline_options, check_pipeline_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,13 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="also draw the results: an image, folder or video",
     )
-    parser.add_argument("--model", type=Path, metavar="FILE", help="in place of the shipped model")
-    parser.add_argument("--threads", type=int, default=1, help="for the forests (default: 1)")
+    add_pipeline_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
-    if args.threads < 1:
-        raise UserError("--threads must be 1 or more")
+    check_pipeline_options(args)
     room = load_room(args.room) if args.room else None
     writer = MediaWriter(args.overlay, args.path) if args.overlay else None
     pipeline = Pipeline(load_model(args.model), room, args.threads)

@@ -12,8 +12,8 @@ from edgevision.benchmark import measure
 from edgevision.config.room import load_room
 from edgevision.demo.lesson import Lesson
 from edgevision.demo.rooms import classroom
-from edgevision.errors import UserError
 from edgevision.vision.model import load_model
+from edgevision.vision.options import add_pipeline_options, check_pipeline_options
 
 DRAWN_SECONDS = 20
 
@@ -21,13 +21,11 @@ DRAWN_SECONDS = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("video", type=Path, nargs="?", help="default: a drawn room at 1080p")
     parser.add_argument("--room", type=Path, help="without it, each frame is searched whole")
-    parser.add_argument("--model", type=Path, metavar="FILE", help="in place of the shipped model")
-    parser.add_argument("--threads", type=int, default=1, help="for the forests (default: 1)")
+    add_pipeline_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
-    if args.threads < 1:
-        raise UserError("--threads must be 1 or more")
+    check_pipeline_options(args)
     room = load_room(args.room) if args.room else None
     frames: Iterator[tuple[np.ndarray, float]]
     if args.video:

@@ -7,22 +7,20 @@ from pathlib import Path
 
 from edgevision.cameras import open_camera
 from edgevision.config.unit import load_unit
-from edgevision.errors import UserError
 from edgevision.pipeline import Pipeline
 from edgevision.setup.survey import Survey
 from edgevision.unit.appliance import Appliance
 from edgevision.vision.model import load_model
+from edgevision.vision.options import add_pipeline_options, check_pipeline_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="unit.yaml")
-    parser.add_argument("--model", type=Path, metavar="FILE", help="in place of the shipped model")
-    parser.add_argument("--threads", type=int, default=1, help="for the forests (default: 1)")
+    add_pipeline_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
-    if args.threads < 1:
-        raise UserError("--threads must be 1 or more")
+    check_pipeline_options(args)
     unit = load_unit(args.config)
     model, capture = load_model(args.model, lean=True), unit.capture
     camera = partial(
