@@ -8,12 +8,18 @@ from edgevision.readings import Reading
 from edgevision.seats.classroom import Classroom
 from edgevision.vision.heads import HeadReader
 from edgevision.vision.model import Model
+from edgevision.vision.search import search
 
 FIRST_FRAME_SECONDS = 0.1  # what a frame with none before it counts for
 
 
 class Pipeline:
-    def __init__(self, model: Model, room: Room | None = None, threads: int = 1) -> None:
+    """Without `prior_state`, each frame's pose alone decides its target, for comparison."""
+
+    def __init__(
+        self, model: Model, room: Room | None = None, threads: int = 1, prior_state: bool = True
+    ) -> None:
+        self._prior_state = prior_state
         self.reader = HeadReader(model, threads)
         self.layout: Layout | None = None
         self._room = room
@@ -31,7 +37,7 @@ class Pipeline:
         """`frame` is grey or BGR; `seconds` is on any clock that does not go back."""
         self.reader.show(frame)
         if self._room is None:
-            rows = self.reader.search()
+            rows = search(self.reader)
             self.reader.read(rows)
             return Reading(self.reader.report(rows), None)
         classroom = self._classroom_for(self._room, (frame.shape[1], frame.shape[0]))
@@ -47,7 +53,7 @@ class Pipeline:
         earlier = self._classroom
         if earlier is not None and earlier.layout is self.layout:
             return earlier
-        self._classroom = Classroom(self.layout)
+        self._classroom = Classroom(self.layout, self._prior_state)
         if earlier is not None:
             self._classroom.inherit(earlier)
         return self._classroom

@@ -48,7 +48,8 @@ class Targets:
 
 
 class Attention(PerSeat):
-    def __init__(self, layout: Layout, seats: int) -> None:
+    def __init__(self, layout: Layout, seats: int, prior_state: bool) -> None:
+        self._prior_state = prior_state
         self.names = (*layout.target_ids, *BUILT_IN_TARGETS)
         self.desk, self.away, self.unknown, self.absent = range(
             len(layout.target_ids), len(self.names)
@@ -78,6 +79,8 @@ class Attention(PerSeat):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each seat's target and its probability. `facing` is NaN where no face can be read."""
         mean, state = self.facing.update(facing, elapsed), self.target.state
+        if not self._prior_state:
+            mean = np.where(np.isnan(facing), mean, facing)
         chances = np.zeros((len(state), len(self.names)))
         chances[:, : self.desk] = hits = self.targets.chances(nose, mean)
         elsewhere = np.maximum(1 - hits.sum(1), 0)
@@ -100,5 +103,7 @@ class Attention(PerSeat):
             hold = np.where(unread, UNREAD_HOLD_SECONDS, HOLD_SECONDS)
             self.facing.forget(presence.gone)
         wanted[(state == self.absent) & presence.passing] = self.absent
+        if not self._prior_state:
+            wanted, hold = np.where(unread, wanted, chances.argmax(1)), 0
         state = self.target.update(wanted, seconds, hold)
         return state, np.where(state >= self.unknown, np.nan, chances[self._seats, state])

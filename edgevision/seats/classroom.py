@@ -15,7 +15,7 @@ BLANK_CONTRAST = 3.0  # grey levels: the spread of a covered or unlit picture
 
 
 class Classroom:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, prior_state: bool = True) -> None:
         self.layout = layout
         self._counted = np.flatnonzero(~layout.excluded)
         self._ids = tuple(layout.seat_ids[seat] for seat in self._counted)
@@ -24,7 +24,7 @@ class Classroom:
         corrections = layout.corrections[self._counted]
         self._corrections = corrections if corrections.any() else None
         self._tracker = Tracker(layout)
-        self._attention = Attention(layout, len(self._ids))
+        self._attention = Attention(layout, len(self._ids), prior_state)
         self._smiles = Smiles(len(self._ids))
 
     def inherit(self, earlier: "Classroom") -> None:

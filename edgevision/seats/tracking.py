@@ -12,7 +12,8 @@ import numpy as np
 from edgevision.geometry.layout import Layout
 from edgevision.seats.filters import PerSeat
 from edgevision.vision import fields as f
-from edgevision.vision.heads import SCALE_STEP, HeadReader, apart
+from edgevision.vision.heads import HeadReader
+from edgevision.vision.search import SCALE_STEP, apart
 
 HEAD_ABOVE_NOSE = 0.17
 REACH = 1.9  # how far from its seat a head may be: about 40 cm

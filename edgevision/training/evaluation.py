@@ -8,8 +8,8 @@ import numpy as np
 from edgevision.training.held_out import Faces, HeldOutFaces, search_scenes
 from edgevision.training.scores import direction_error, field_error
 from edgevision.vision import fields as f
-from edgevision.vision.heads import FOUND_ODDS
 from edgevision.vision.model import Model
+from edgevision.vision.search import FOUND_ODDS
 
 SIZES_PX = (20, 24, 32, 48)
 USUAL_PX = 32

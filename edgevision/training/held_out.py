@@ -10,8 +10,9 @@ import numpy as np
 from edgevision.training import datasets, portraits
 from edgevision.training.examples import in_parallel, misplacement
 from edgevision.vision import fields as f
-from edgevision.vision.heads import HOPELESS_ODDS, HeadReader
+from edgevision.vision.heads import HeadReader
 from edgevision.vision.model import Model
+from edgevision.vision.search import HOPELESS_ODDS, search
 
 SMALLEST_LABELLED_PX = 24  # narrower boxes count neither for nor against
 
@@ -44,7 +45,7 @@ class HeldOutFaces:
             for index in indices:
                 image = self.portraits[index].image
                 reader.show(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA))
-                rows = reader.search()
+                rows = search(reader)
                 distance, size = misplacement(rows, truth[index])
                 rows = rows[(distance < 0.5) & (size < 0.7)][:1]
                 reader.read(rows)
@@ -80,7 +81,7 @@ def search_scenes(
             reader.show(image[:, ::-1] if mirror else image)
             free = np.reshape(wanted[photo.path], (-1, len(f.COLUMN)))
             total += len(free)
-            for row in reader.search(least_odds, -np.inf if calibrating else HOPELESS_ODDS):
+            for row in search(reader, least_odds, -np.inf if calibrating else HOPELESS_ODDS):
                 if mirror:
                     row[f.HEAD][0] = image.shape[1] - row[f.HEAD][0]
                 distance, size = misplacement(row, free)

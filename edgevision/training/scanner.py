@@ -11,8 +11,8 @@ from edgevision.training.examples import Examples, features_of, in_parallel, shu
 from edgevision.training.mining import Miner
 from edgevision.training.recipe import Jitter, ScanRecipe
 from edgevision.vision import fields as f
-from edgevision.vision.heads import SMALLEST_HEAD_PX
 from edgevision.vision.model import Forest, Stage
+from edgevision.vision.search import SMALLEST_HEAD_PX
 
 log = logging.getLogger(__name__)
 

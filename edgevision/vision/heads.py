@@ -13,15 +13,10 @@ from edgevision.errors import UserError
 from edgevision.readings import Heads
 from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
+from edgevision.vision.search import calibrate
 
-SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -2.0  # over three in four heads found in held-out crowds are then real
-SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
-HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
-SCALE_STEP = 2 ** (1 / 3)
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
-NO_FACE_ODDS = -3.5
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
 
@@ -42,7 +37,7 @@ class HeadReader:
             frame = np.ascontiguousarray(frame)
         for reader in self._readers:
             reader.show(frame)
-        self._size = frame.shape[1], frame.shape[0]
+        self.size = frame.shape[1], frame.shape[0]
 
     def propose(self, windows: np.ndarray) -> np.ndarray:
         """A window is the left, top, right and bottom of a head's centre, then its sizes."""
@@ -55,35 +50,11 @@ class HeadReader:
 
     def find(self, rows: np.ndarray) -> None:
         """Moves each row onto the nearest head, and gives the odds that it is one."""
-        self._run(self.model.find, rows)
-        self._calibrate(rows)
+        self.run(self.model.find, rows)
+        calibrate(self.model, rows)
 
     def read(self, rows: np.ndarray) -> None:
-        self._run(self.model.read, rows)
-
-    def search(self, least_odds: float = FOUND_ODDS, hopeless: float = HOPELESS_ODDS) -> np.ndarray:
-        """Every head in the frame, not yet read."""
-        scales = np.log(1.3 * min(self._size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
-        sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
-        windows = np.array([(0, 0, *self._size, size, size) for size in sizes], np.float32)
-        rows = self.propose(windows.reshape(-1, 6))
-        rows = rows[_core.best_apart(rows, 0.25, 1.4)]
-        # Most proposals are small and false, and a small one needs better odds to pass in the end.
-        for stage in self.model.find:
-            self._run((stage,), rows)
-            rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * _log_size(rows) > hopeless]
-        self._calibrate(rows)
-        # A proposal that was far off, as on a profile, is judged badly: look again from where it
-        # settled.
-        rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
-        rows = rows[_core.best_apart(rows, 0.15, 1.25)]
-        again = f.placed(rows[:, f.HEAD], rows[:, f.HEAD_SIZE])
-        self.find(again)
-        mean = (rows[:, f.HEAD_ODDS] + again[:, f.HEAD_ODDS]) / 2
-        rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
-        rows[:, f.HEAD_ODDS] = mean
-        rows = rows[mean > least_odds]
-        return rows[apart(rows)]
+        self.run(self.model.read, rows)
 
     def report(self, rows: np.ndarray) -> Heads:
         """Leaves out what cannot be read."""
@@ -113,12 +84,7 @@ class HeadReader:
             smile=smile,
         )
 
-    def _calibrate(self, rows: np.ndarray) -> None:
-        for_look, for_size, shift = self.model.head_calibration
-        look, size = head_evidence(rows)
-        rows[:, f.HEAD_ODDS] = for_look * look + for_size * size + shift
-
-    def _run(self, stages: tuple[Stage, ...], rows: np.ndarray) -> None:
+    def run(self, stages: tuple[Stage, ...], rows: np.ndarray) -> None:
         cores = [stage.core for stage in stages]
         spent = self._shared(lambda reader, part: reader.run(cores, part), rows, 4)[0]
         for stage, seconds in zip(stages, spent, strict=True):
@@ -132,26 +98,3 @@ class HeadReader:
         own, *parts = np.array_split(rows, 1 + len(others))
         futures = [self._pool.submit(work, *job) for job in zip(others, parts, strict=True)]
         return [work(first, own), *(future.result() for future in futures)]
-
-
-def apart(rows: np.ndarray) -> list[int]:
-    """The best of each set of rows that are on one head, or on a part of it."""
-    return _core.best_apart(rows, 0.55, 4.0)
-
-
-def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A mean of the head's odds and its face's, and the logarithm of its size.
-
-    The larger a face, the more it shows and the more it counts beside the outline. A head may show
-    no face, so the lack of one counts only so far against it. Size is evidence too, because a
-    picture has far more small things than large ones that could be mistaken for a head.
-    """
-    size = _log_size(rows)
-    share = np.minimum(0.25 + 0.2 * size, 0.6)
-    own, face = rows[:, f.HEAD_ODDS], np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
-    return own + share * (face - own), size
-
-
-def _log_size(rows: np.ndarray) -> np.ndarray:
-    """In doubles, since NumPy's logarithm of singles differs between arm64 and x86."""
-    return np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX, dtype=float)

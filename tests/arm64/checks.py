@@ -41,11 +41,12 @@ BITS = """
 import sys
 from edgevision import media
 from edgevision.vision.heads import HeadReader
+from edgevision.vision.search import search
 from edgevision.vision.model import load_model
 reader = HeadReader(load_model())
 for picture in media.frames(sys.argv[1]):
     reader.show(picture.image)
-    rows = reader.search(least_odds=-4)
+    rows = search(reader, least_odds=-4)
     reader.read(rows)
     print(*(value.hex() for value in rows.ravel().tolist()))
 """

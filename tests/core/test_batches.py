@@ -12,6 +12,7 @@ from edgevision.demo.lesson import Lesson
 from edgevision.demo.rooms import classroom
 from edgevision.vision.heads import HeadReader
 from edgevision.vision.model import load_model
+from edgevision.vision.search import search
 from tests.support import forests
 from tests.support.forests import picture, random_heads, seeded
 
@@ -62,7 +63,7 @@ def test_the_shipped_model_reads_alike_on_any_number_of_threads(frame):
     for threads in (1, 2, 3):
         reader = HeadReader(model, threads)
         reader.show(frame)
-        results.append(reader.search())
+        results.append(search(reader))
         reader.read(results[-1])
     assert len(results[0]) >= 7
     assert_array_equal(results[1:], [results[0]] * 2)
@@ -71,7 +72,7 @@ def test_the_shipped_model_reads_alike_on_any_number_of_threads(frame):
 def test_the_shipped_model_reads_alike_alone_and_on_the_plain_walker(frame):
     reader = HeadReader(load_model())
     reader.show(frame)
-    heads = reader.search()
+    heads = search(reader)
     alone = [read(reader.model, frame, head[None], plain=True)[0] for head in heads]
     assert_array_equal(read(reader.model, frame, heads), alone)
 

@@ -1,0 +1,76 @@
+"""The search of a whole frame, and how the stages' opinions become the odds of a head."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edgevision import _core
+from edgevision.vision import fields as f
+from edgevision.vision.model import Model
+
+if TYPE_CHECKING:
+    from edgevision.vision.heads import HeadReader
+
+SMALLEST_HEAD_PX = 22
+FOUND_ODDS = -2.0  # over three in four heads found in held-out crowds are then real
+SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
+HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
+SCALE_STEP = 2 ** (1 / 3)
+NO_FACE_ODDS = -3.5
+
+
+def search(
+    reader: "HeadReader", least_odds: float = FOUND_ODDS, hopeless: float = HOPELESS_ODDS
+) -> np.ndarray:
+    """Every head in the frame, not yet read."""
+    scales = np.log(1.3 * min(reader.size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
+    sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
+    windows = np.array([(0, 0, *reader.size, size, size) for size in sizes], np.float32)
+    rows = reader.propose(windows.reshape(-1, 6))
+    rows = rows[_core.best_apart(rows, 0.25, 1.4)]
+    # Most proposals are small and false, and a small one needs better odds to pass in the end.
+    for stage in reader.model.find:
+        reader.run((stage,), rows)
+        rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * _log_size(rows) > hopeless]
+    calibrate(reader.model, rows)
+    # A proposal that was far off, as on a profile, is judged badly: look again from where it
+    # settled.
+    rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
+    rows = rows[_core.best_apart(rows, 0.15, 1.25)]
+    again = f.placed(rows[:, f.HEAD], rows[:, f.HEAD_SIZE])
+    reader.find(again)
+    mean = (rows[:, f.HEAD_ODDS] + again[:, f.HEAD_ODDS]) / 2
+    rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
+    rows[:, f.HEAD_ODDS] = mean
+    rows = rows[mean > least_odds]
+    return rows[apart(rows)]
+
+
+def calibrate(model: Model, rows: np.ndarray) -> None:
+    """Replaces the head odds that the stages left with the true ones."""
+    for_look, for_size, shift = model.head_calibration
+    look, size = head_evidence(rows)
+    rows[:, f.HEAD_ODDS] = for_look * look + for_size * size + shift
+
+
+def apart(rows: np.ndarray) -> list[int]:
+    """The best of each set of rows that are on one head, or on a part of it."""
+    return _core.best_apart(rows, 0.55, 4.0)
+
+
+def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mean of the head's odds and its face's, and the logarithm of its size.
+
+    The larger a face, the more it shows and the more it counts beside the outline. A head may show
+    no face, so the lack of one counts only so far against it. Size is evidence too, because a
+    picture has far more small things than large ones that could be mistaken for a head.
+    """
+    size = _log_size(rows)
+    share = np.minimum(0.25 + 0.2 * size, 0.6)
+    own, face = rows[:, f.HEAD_ODDS], np.fmax(rows[:, f.FACE_ODDS], NO_FACE_ODDS)
+    return own + share * (face - own), size
+
+
+def _log_size(rows: np.ndarray) -> np.ndarray:
+    """In doubles, since NumPy's logarithm of singles differs between arm64 and x86."""
+    return np.log(rows[:, f.HEAD_SIZE] / SMALLEST_HEAD_PX, dtype=float)
