@@ -43,6 +43,7 @@ template <typename Value> std::vector<Value> copy_of(const Array<Value>& array) 
   return {array.data(), array.data() + array.size()};
 }
 
+void bind_stages(py::module_& module);
 void bind_training(py::module_& module);
 
 } // namespace edgevision

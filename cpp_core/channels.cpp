@@ -146,9 +146,9 @@ void Channels::normalise(const Grid& grid, uint8_t* cells) {
   }
 }
 
-void Channels::compute(const Crop& crop, const std::vector<Rectangle>& rectangles,
-                       uint8_t* features) {
-  const Grid grid = {crop.width / kCell, crop.height / kCell};
+void Channels::compute(const Crop& crop, const Filters& filters,
+                       const std::vector<Rectangle>& rectangles, uint8_t* features) {
+  const Grid grid = {crop.width / kCell, crop.height / kCell, kChannels + filters.channels()};
   grow(sums, grid.width * grid.height * kSummed);
   grow(contrast, grid.width * grid.height);
   grow(brightness, grid.width * grid.height);
@@ -157,6 +157,7 @@ void Channels::compute(const Crop& crop, const std::vector<Rectangle>& rectangle
   blur(grid, kMagnitude, contrast);
   blur(grid, kGrey, brightness);
   normalise(grid, features);
+  if (filters.channels() != 0) filters.apply(crop, grid, grey, features);
 
   // Each rectangle is made by doubling the last earlier one that fits inside it. The first is made
   // in place from single cells, so it has to fit inside all the others.

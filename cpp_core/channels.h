@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "filters.h"
 #include "picture.h"
 
 namespace edgevision {
@@ -25,7 +26,8 @@ using Rectangle = std::array<int, 2>; // width and height in cells; each a power
 // top left cell. Those of a rectangle that overhangs the crop mean nothing.
 struct Grid {
   int width, height; // cells
-  [[nodiscard]] int row() const { return kChannels * width; }
+  int channels;      // kChannels, then those of the stage's filters
+  [[nodiscard]] int row() const { return channels * width; }
   [[nodiscard]] int plane() const { return row() * height; }
 };
 
@@ -33,7 +35,8 @@ class Channels {
 public:
   // Bytes after the features that `compute` may read and write.
   static int slack(const Grid& grid, const std::vector<Rectangle>& rectangles);
-  void compute(const Crop& crop, const std::vector<Rectangle>& rectangles, uint8_t* features);
+  void compute(const Crop& crop, const Filters& filters, const std::vector<Rectangle>& rectangles,
+               uint8_t* features);
 
 private:
   void sum_cells(const Crop& crop, const Grid& grid);
@@ -41,6 +44,7 @@ private:
   void normalise(const Grid& grid, uint8_t* cells);
 
   std::vector<int16_t> sums, contrast, brightness, line;
+  std::vector<float> grey;
 };
 
 } // namespace edgevision

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "require.h"
 
@@ -91,6 +93,28 @@ bool sum_until_rejected(const Forest& forest, const Probe* probes, const int16_t
   return true;
 }
 
+// Ordinary trees go down a level at a time, many together, so that their cache misses overlap.
+template <typename Answer, typename Reach>
+void descend(const Forest& forest, Answer answer, Reach reach) {
+  constexpr int kTogether = 128;
+  std::array<int32_t, kTogether> nodes, ends;
+  for (int first = 0; first < forest.trees; first += kTogether) {
+    int walking = std::min(kTogether, forest.trees - first), ended = 0;
+    std::iota(nodes.begin(), nodes.begin() + walking, first);
+    while (walking > 0) {
+      for (int i = 0; i < walking; ++i) {
+        nodes[i] = forest.children[2 * size_t(nodes[i]) + answer(nodes[i])];
+      }
+      for (int i = 0, count = std::exchange(walking, 0); i < count; ++i) {
+        const int32_t next = nodes[walking] = ends[ended] = nodes[i];
+        walking += int(next >= 0);
+        ended += int(next < 0);
+      }
+    }
+    for (int i = 0; i < ended; ++i) reach(size_t(~ends[i]));
+  }
+}
+
 template <typename Walk> auto at_depth(int depth, Walk walk) {
   if (depth == 4) return walk(std::integral_constant<int, 4>());
   if (depth == 5) return walk(std::integral_constant<int, 5>());
@@ -132,28 +156,28 @@ void Forest::check(int features) const {
 void walk_plain(const Forest& forest, const Probe* probes, const uint8_t* features, int lanes,
                 LaneSums& sums) {
   for (int output = 0; output < forest.outputs; ++output) sums[output].fill(0);
-  for (int tree = 0; tree < forest.trees; ++tree) {
-    for (int lane = 0; lane < lanes; ++lane) {
-      const auto answer = [&](int test) {
-        const Probe& probe = probes[test];
-        const int difference = features[probe.a + lane] - features[probe.b + lane];
-        return int(int8_t(difference) > int8_t(probe.threshold));
-      };
-      size_t leaf = 0, spacing = 1;
-      if (forest.depth != 0) {
-        for (int level = 0; level < forest.depth; ++level) {
-          leaf = 2 * leaf + answer(tree * forest.depth + level);
-        }
-        spacing = size_t(1) << forest.depth;
-        leaf += tree * spacing * forest.outputs;
-      } else {
-        int node = tree;
-        while (node >= 0) node = forest.children[2 * size_t(node) + answer(node)];
-        leaf = size_t(~node) * forest.outputs;
-      }
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto answer = [&](int test) {
+      const Probe& probe = probes[test];
+      const int difference = features[probe.a + lane] - features[probe.b + lane];
+      return int(int8_t(difference) > int8_t(probe.threshold));
+    };
+    const auto add_leaf = [&](size_t first, size_t spacing) {
       for (int output = 0; output < forest.outputs; ++output) {
-        sums[output][lane] += forest.leaves[leaf + output * spacing];
+        sums[output][lane] += forest.leaves[first + output * spacing];
       }
+    };
+    if (forest.depth == 0) {
+      descend(forest, answer, [&](size_t leaf) { add_leaf(leaf * forest.outputs, 1); });
+      continue;
+    }
+    const size_t spacing = size_t(1) << forest.depth;
+    for (int tree = 0; tree < forest.trees; ++tree) {
+      size_t leaf = 0;
+      for (int level = 0; level < forest.depth; ++level) {
+        leaf = 2 * leaf + answer(tree * forest.depth + level);
+      }
+      add_leaf(tree * spacing * forest.outputs + leaf, spacing);
     }
   }
 }

@@ -34,7 +34,7 @@ void Reader::compute_lane(const Stage& stage, const View& view, int lane) {
   planar.resize(std::max(planar.size(), kLanes * lane_spacing));
   crop.resize(stage.size, stage.size);
   picture.cut(stage.place(view), crop);
-  channels.compute(crop, stage.rectangles, &planar[lane * lane_spacing]);
+  channels.compute(crop, stage.filters, stage.rectangles, &planar[lane * lane_spacing]);
 }
 
 void Reader::interleave(int features, int lanes) {
@@ -120,7 +120,7 @@ void Reader::sample(const Stage& stage, const Head* heads, const int32_t* image_
       uint8_t* to = &chunk[size_t(i - first) * padded];
       for (size_t rectangle = 0; rectangle < stage.rectangles.size(); ++rectangle) {
         const uint8_t* from = &planar[rectangle * grid.plane() + size_t(y) * grid.row() + x];
-        for (int row = 0; row < stage.patch * kChannels; ++row, to += stage.patch) {
+        for (int row = 0; row < stage.patch * grid.channels; ++row, to += stage.patch) {
           std::memcpy(to, from + size_t(row) * grid.width, stage.patch);
         }
       }

@@ -38,7 +38,7 @@ void suppress(std::vector<Proposal>& proposals, float reach, float ratio) {
 void Reader::scan_tile(const Stage& stage, double left, double top, double step, int across,
                        int down) {
   const int extra = stage.patch - 1 + 2 * kMargin;
-  const Grid grid = {(across + extra + 7) / 8 * 8, down + extra};
+  const Grid grid = {(across + extra + 7) / 8 * 8, down + extra, stage.channels()};
   const double lead = kMargin + stage.patch / 2.0, pitch = kCell * step;
   crop.resize(grid.width * kCell, grid.height * kCell);
   picture.cut({left + (grid.width / 2.0 - lead) * pitch, top + (grid.height / 2.0 - lead) * pitch,
@@ -46,7 +46,7 @@ void Reader::scan_tile(const Stage& stage, double left, double top, double step,
               crop);
   planar.resize(std::max(planar.size(), stage.rectangles.size() * grid.plane() +
                                             Channels::slack(grid, stage.rectangles)));
-  channels.compute(crop, stage.rectangles, planar.data());
+  channels.compute(crop, stage.filters, stage.rectangles, planar.data());
 
   const Forest& forest = stage.branches[0].forest;
   probes.resize(stage.parts.size());

@@ -89,6 +89,7 @@ std::vector<int> nearest_patches(const std::vector<Cell>& patches, int count) {
 
 void Stage::prepare() {
   check_crop(*this);
+  filters.check();
   check_fields(*this);
   const int outputs = outputs_for_vote(*this);
   for (Branch& branch : branches) {
@@ -99,7 +100,7 @@ void Stage::prepare() {
     require(branch.forest.outputs == outputs, "a forest's outputs do not suit its stage");
     branch.probes.reserve(branch.forest.tests.size());
     for (const Test& test : branch.forest.tests) {
-      const FeaturePlace a(test.a, patch), b(test.b, patch);
+      const FeaturePlace a(test.a, patch_grid()), b(test.b, patch_grid());
       branch.probes.push_back({kLanes * a.offset(grid()), kLanes * b.offset(grid()),
                                uint8_t(test.threshold) * 0x01010101U});
       if (!floors.empty()) parts.push_back({a, b});

@@ -32,9 +32,9 @@ using Cell = std::array<int, 2>; // x, y
 
 // A feature of a patch, taken apart so that it can be found in a grid of any size.
 struct FeaturePlace {
-  FeaturePlace(int feature, int patch)
-      : rectangle(feature / Grid{patch, patch}.plane()),
-        row(feature % Grid{patch, patch}.plane() / patch), x(feature % patch) {}
+  FeaturePlace(int feature, const Grid& patch)
+      : rectangle(feature / patch.plane()), row(feature % patch.plane() / patch.width),
+        x(feature % patch.width) {}
   // From the patch's corner.
   [[nodiscard]] uint32_t offset(const Grid& in) const {
     return rectangle * in.plane() + row * in.width + x;
@@ -48,6 +48,7 @@ struct Stage {
   int patch = 16;            // a patch's side in cells
   std::vector<Cell> patches; // their top left corners
   std::vector<Rectangle> rectangles;
+  Filters filters;
   Vote vote = Vote::kMean;
   std::vector<int> fields;       // those that the stage estimates
   std::vector<float> keep, gain; // field = keep * its earlier value + gain * the vote
@@ -63,11 +64,11 @@ struct Stage {
   // Throws unless the stage is safe to run, and fills in what is derived.
   void prepare();
 
-  [[nodiscard]] Grid grid() const { return {size / kCell, size / kCell}; }
+  [[nodiscard]] int channels() const { return kChannels + filters.channels(); }
+  [[nodiscard]] Grid grid() const { return {size / kCell, size / kCell, channels()}; }
+  [[nodiscard]] Grid patch_grid() const { return {patch, patch, channels()}; }
   [[nodiscard]] int crop_features() const { return int(rectangles.size()) * grid().plane(); }
-  [[nodiscard]] int patch_features() const {
-    return int(rectangles.size()) * Grid{patch, patch}.plane();
-  }
+  [[nodiscard]] int patch_features() const { return int(rectangles.size()) * patch_grid().plane(); }
   // A patch's centre in the crop's coordinates.
   [[nodiscard]] std::array<float, 2> centre(int patch_index) const;
   [[nodiscard]] int branch_for(const Head& head, const View& view) const; // or -1

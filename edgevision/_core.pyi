@@ -27,6 +27,7 @@ class Branch:
 class Stage:
     """Raises ValueError unless it is safe to run. cpp_core/stage.h describes the arguments."""
 
+    channels: int
     features: int  # in a patch
     centres: list[list[float]]  # of the patches, in the crop's coordinates
     def __init__(
@@ -48,6 +49,8 @@ class Stage:
         neighbours: int,
         branches: Sequence[Branch],
         floors: Sequence[int],
+        kernels: Sequence[Sequence[float]] = (),
+        bins: int = 0,
     ) -> None: ...
     def in_view(self, heads: np.ndarray, values: np.ndarray) -> np.ndarray:
         """`values`, also heads, in the coordinates of the crops that `heads` give."""
@@ -102,3 +105,16 @@ class Booster:
     def grow(self, pairs: np.ndarray, window: int, judges: int, rate: float) -> None:
         """Adds a tree for each row of `pairs`, int32 (trees, candidates, 2)."""
     def refit(self, rate: float, steps: Sequence[float] | None = None) -> None: ...
+
+def grow_tree(
+    features: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    terms: Sequence[tuple[np.ndarray, np.ndarray]],
+    pairs: np.ndarray,
+    depth: int,
+    leaf: int,
+    judges: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Tests, children, and each patch's leaf. See cpp_core/training/grower.h."""

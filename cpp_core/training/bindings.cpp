@@ -1,8 +1,10 @@
 // The trainer's hot loops as Python sees them; edgevision/_core.pyi documents the calls.
+#include <algorithm>
 #include <optional>
 
 #include "arrays.h"
 #include "training/booster.h"
+#include "training/grower.h"
 
 namespace edgevision {
 namespace {
@@ -45,9 +47,50 @@ void refit(Booster& booster, float rate, const std::optional<std::vector<float>>
 
 int trees_of(const Booster& booster) { return int(booster.tests.size()) / booster.depth; }
 
+using Terms = std::vector<std::pair<Array<int8_t>, Array<float>>>;
+
+py::tuple grow_ordinary(const Array<uint8_t>& features, const Array<int64_t>& starts,
+                        const Array<float>& weights, const Terms& terms,
+                        const Array<int32_t>& pairs, int depth, int leaf, int judges,
+                        uint64_t seed) {
+  require_shape(features, {kAny, kAny}, "features are features by crops");
+  require_shape(starts, {kAny}, "each run has one start");
+  require_shape(weights, {starts.size() * kLanes}, "each patch needs its weight");
+  require_shape(pairs, {kAny, 2}, "candidates are pairs of features");
+  require(starts.size() > 0, "a tree needs patches");
+  require(pairs.size() > 0 && pairs.shape(0) % kLanes == 0, "candidates come in multiples of 16");
+  require(depth > 0 && depth <= 32 && leaf > 0 && leaf < 1 << 20 && judges > 1,
+          "a tree's depth, leaf or judges are out of range");
+  const auto [least_row, most_row] = std::minmax_element(pairs.data(), pairs.data() + pairs.size());
+  const auto [first, last] = std::minmax_element(starts.data(), starts.data() + starts.size());
+  require(*least_row >= 0 && *first >= 0 &&
+              *last <= features.size() - kLanes - *most_row * features.shape(1),
+          "a candidate is out of range");
+  Bag bag = {features.data(),     features.shape(1), starts.data(),
+             int(weights.size()), weights.data(),    {}};
+  for (const auto& [classes, values] : terms) {
+    require_shape(classes, {weights.size()}, "each patch needs its class");
+    require_shape(values, {kAny, weights.size()}, "values are values by patches");
+    bag.terms.push_back({classes.data(), values.data(), int(values.shape(0))});
+  }
+  Tree tree;
+  {
+    const py::gil_scoped_release release;
+    tree = grow_tree(bag, pairs.data(), int(pairs.shape(0)), {depth, leaf, judges, seed});
+  }
+  const auto nodes = py::ssize_t(tree.tests.size());
+  return py::make_tuple(
+      Array<int32_t>({nodes, py::ssize_t(3)}, reinterpret_cast<const int32_t*>(tree.tests.data())),
+      Array<int32_t>(2 * nodes, tree.children.data()),
+      Array<int32_t>(weights.size(), tree.leaf_of.data()));
+}
+
 } // namespace
 
 void bind_training(py::module_& module) {
+  module.def("grow_tree", &grow_ordinary, "features"_a.noconvert(), "starts"_a.noconvert(),
+             "weights"_a.noconvert(), "terms"_a.noconvert(), "pairs"_a.noconvert(), "depth"_a,
+             "leaf"_a, "judges"_a, "seed"_a);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "features"_a.noconvert(), "targets"_a.noconvert(),
            "weights"_a.noconvert(), "start"_a.noconvert(), "logistic"_a, "depth"_a, "ridge"_a,
