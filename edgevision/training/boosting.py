@@ -1,12 +1,14 @@
 """Drives the core's booster: proposes tests, grows trees, refits their leaves and rounds them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from tqdm import tqdm
 
 from edgevision import _core
-from edgevision.training.recipe import Boosted
+from edgevision.training.channels import channels_of
+from edgevision.training.recipe import USUAL_CHANNELS, Boosted
 from edgevision.vision.model import Forest, Stage
 
 TREES_AT_ONCE = 32
@@ -25,10 +27,11 @@ class Samples:
 class Proposer:
     """Pairs of features to compare: mostly near each other, and some near pairs that did well."""
 
-    def __init__(self, stage: Stage, rng: np.random.Generator) -> None:
+    def __init__(self, stage: Stage, channels: Sequence[str], rng: np.random.Generator) -> None:
         self.rng, self.patch = rng, stage.layout["patch"]
         self.rectangles = np.array(stage.layout["rectangles"])
-        self.shape = (len(self.rectangles), self.patch, _core.CHANNELS, self.patch)
+        self.shape = (len(self.rectangles), self.patch, stage.core.channels, self.patch)
+        self.channels = channels_of(channels)
 
     def _feature(self, *place: np.ndarray) -> np.ndarray:
         rectangle, y, channel, x = place
@@ -41,16 +44,18 @@ class Proposer:
         rectangle, y, channel, x = np.unravel_index(feature, self.shape)
         dx, dy = np.rint(rng.standard_normal((2, count)) * spread).astype(int)
         other = rng.random((2, count)) < change
-        channel = np.where(other[0], rng.integers(self.shape[2], size=count), channel)
+        channel = np.where(other[0], rng.choice(self.channels, count), channel)
         rectangle = np.where(other[1], rng.integers(self.shape[0], size=count), rectangle)
         return self._feature(rectangle, y + dy, channel, x + dx)
 
-    def pairs(self, count: int, chosen: np.ndarray) -> np.ndarray:
+    def pairs(self, count: int, chosen: np.ndarray | None = None) -> np.ndarray:
         rng = self.rng
-        first = self._feature(*(rng.integers(length, size=count) for length in self.shape))
+        rectangle, y = (rng.integers(length, size=count) for length in self.shape[:2])
+        channel, x = rng.choice(self.channels, count), rng.integers(self.patch, size=count)
+        first = self._feature(rectangle, y, channel, x)
         spread = self.patch * rng.choice([0.07, 0.14, 0.35], count)
         pairs = np.c_[first, self._near(first, spread, 0.35)]
-        if len(chosen):
+        if chosen is not None and len(chosen):
             again = rng.random(count) < 0.4
             parents = chosen[rng.integers(len(chosen), size=again.sum())].ravel()
             pairs[again] = self._near(parents, 0.9, 0.15).reshape(-1, 2)
@@ -63,6 +68,7 @@ def boost(
     settings: Boosted,
     rng: np.random.Generator,
     step: float | None = None,
+    channels: Sequence[str] = USUAL_CHANNELS,
 ) -> Forest:
     """`step` fixes the leaves' unit, for trees that will be joined to others."""
     targets = np.ascontiguousarray(samples.targets / samples.tolerance[:, None], np.float32)
@@ -85,8 +91,10 @@ def boost(
         settings.ridge,
         int(rng.integers(1 << 32)),
     )
-    proposer = Proposer(stage, rng)
-    for done in tqdm(range(0, settings.trees, TREES_AT_ONCE), stage.name, leave=False):
+    proposer = Proposer(stage, channels, rng)
+    for done in tqdm(
+        range(0, settings.trees, TREES_AT_ONCE), stage.name, leave=False, disable=None
+    ):
         trees = min(TREES_AT_ONCE, settings.trees - done)
         pairs = proposer.pairs(trees * settings.candidates, booster.tests[..., :2].reshape(-1, 2))
         booster.grow(pairs.reshape(trees, -1, 2), settings.window, settings.judges, settings.rate)

@@ -4,13 +4,23 @@ import zlib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from edgevision._core import FIELDS
 from edgevision.config.yaml_file import load_file
 from edgevision.training.augment import Shares
+from edgevision.vision.model import Stage
 
 RECIPES = Path(__file__).parent / "recipes"
+Channel = Literal["grey", "sobel", "hog", "gabor", "histogram"]
+USUAL_CHANNELS: list[Channel] = ["grey", "hog"]
+
+
+def _known_fields(by_field: dict[str, Any]) -> dict[str, Any]:
+    if unknown := by_field.keys() - set(FIELDS):
+        raise ValueError(f"{min(unknown)} is not one of {', '.join(FIELDS)}")
+    return by_field
 
 
 class Settings(BaseModel):
@@ -30,14 +40,28 @@ class TileSettings(Settings):
 
 
 class Crop(Settings):
-    anchor: Literal["head", "face", "nose", "mouth", "eyes"]
-    span: float = Field(gt=0.1, lt=10)  # in head sizes around the head, else in face sizes
+    anchor: Literal["head", "ellipse", "face", "nose", "mouth", "eyes"]
+    span: float = Field(gt=0.1, lt=10)  # in units
     size: int = Field(ge=16, le=128, multiple_of=16)  # pixels
     upright: bool = False
     mirror: bool = False
     rectangles: list[tuple[int, int]] = [(2, 2)]  # cells of 2 pixels
     patch: int | None = None  # cells; the whole crop by default
     patches: int = Field(1, ge=1, le=32)  # along each side
+    scattered: int = Field(0, ge=0, le=1024)  # this many at random places instead
+    channels: list[Channel] = Field(USUAL_CHANNELS, min_length=1)
+
+    def layout(self) -> dict[str, Any]:
+        patch = self.patch or self.size // 2
+        spare, steps = self.size // 2 - patch, self.patches - 1
+        along = [round(spare * i / steps) for i in range(self.patches)] if steps else [spare // 2]
+        corners = [(x, y) for y in along for x in along]
+        if self.scattered:
+            drawn = np.random.default_rng(0).integers(max(spare, 0) + 1, size=(self.scattered, 2))
+            corners = [(x, y) for y, x in sorted(drawn.tolist())]
+        unit = "head_size" if self.anchor in ("head", "ellipse") else "face_size"
+        as_given = self.model_dump(exclude={"scattered", "channels"})
+        return as_given | {"unit": unit, "patch": patch, "patches": corners}
 
 
 class Boosted(Settings):
@@ -51,6 +75,21 @@ class Boosted(Settings):
     rate: float = Field(0.2, gt=0, le=1)
     ridge: float = Field(1000, gt=0)
     refits: int = Field(2, ge=0)
+
+
+class Bagged(Settings):
+    """Ordinary trees, as in the papers, for the plain walker."""
+
+    trees: int = Field(gt=0)
+    depth: int = Field(15, ge=1, le=32)
+    bag: float = Field(0.1, gt=0, le=1)  # the share of all patches that a tree learns from
+    candidates: int = Field(512, gt=0, le=8192, multiple_of=16)
+    judges: int = Field(400, gt=1)  # the most patches on which a node compares them
+    leaf: int = Field(20, gt=0, le=100_000)  # the fewest patches in one
+    covered: float = Field(0, ge=0, le=1)  # the share of heads that are partly hidden
+    jointly: dict[str, PositiveFloat] = {}  # like `estimates`, but they only guide the splits
+
+    _fields = field_validator("jointly")(_known_fields)
 
 
 class Jitter(Settings):
@@ -67,8 +106,9 @@ class StageRecipe(Settings):
     crop: Crop
     # Each field's error at which the loss stops growing squared. Odds have a logistic loss.
     estimates: dict[str, float]
-    boosted: Boosted
-    vote: Literal["mean", "contour"] = "mean"
+    boosted: Boosted | None = None
+    bagged: Bagged | None = None
+    vote: Literal["mean", "contour", "class", "mode", "either"] = "mean"
     settings: list[float] = []
     neighbours: int = 1
     keep: dict[str, float] = {}  # the share of a field's earlier value that stays
@@ -86,24 +126,23 @@ class StageRecipe(Settings):
     passes: int = Field(1, gt=0)  # over the photos, in a round of mining
     weights: dict[str, float] = {}  # of each set's tiles; 1 by default
 
-    @field_validator("estimates", "keep", "needs", "screen", "under")
-    @classmethod
-    def _known_fields(cls, by_field: dict[str, Any]) -> dict[str, Any]:
-        if unknown := by_field.keys() - set(FIELDS):
-            raise ValueError(f"{min(unknown)} is not one of {', '.join(FIELDS)}")
-        return by_field
+    _fields = field_validator("estimates", "keep", "needs", "screen", "under")(_known_fields)
+
+    @model_validator(mode="after")
+    def _can_be_trained(self) -> "StageRecipe":
+        """Before hours go into the stages ahead of it."""
+        if (self.boosted is None) == (self.bagged is None):
+            raise ValueError("a stage needs either boosted or bagged")
+        if self.bagged and self.rounds:
+            raise ValueError("rounds of mining need boosted trees")
+        if self.bagged and self.vote != "either" and any("_odds" in f for f in self.estimates):
+            raise ValueError("bagged trees give odds only with vote: either")
+        _ = Stage(self.name, self.layout()).core
+        return self
 
     def layout(self) -> dict[str, Any]:
-        crop, cells = self.crop, self.crop.size // 2
-        patch = crop.patch or cells
-        spare = cells - patch
-        steps = crop.patches - 1
-        corners = [round(spare * i / steps) for i in range(crop.patches)] if steps else [spare // 2]
         keep = [self.keep.get(name, 0.0) for name in self.estimates]
-        return crop.model_dump(exclude={"patch", "patches"}) | {
-            "unit": "head_size" if crop.anchor == "head" else "face_size",
-            "patch": patch,
-            "patches": [(x, y) for y in corners for x in corners],
+        return self.crop.layout() | {
             "vote": self.vote,
             "fields": list(self.estimates),
             "keep": keep,
@@ -114,7 +153,15 @@ class StageRecipe(Settings):
 
 
 class ScanRecipe(StageRecipe):
+    boosted: Boosted
     miss: float = Field(gt=0, lt=1)  # the share of true places that early rejection may lose
+
+    @field_validator("crop")
+    @classmethod
+    def _usual_channels(cls, crop: Crop) -> Crop:
+        if set(crop.channels) != set(USUAL_CHANNELS):
+            raise ValueError("the stage that scans has the channels grey and hog")
+        return crop
 
 
 class Recipe(Settings):

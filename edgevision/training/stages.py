@@ -8,8 +8,11 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
+from edgevision.errors import UserError
 from edgevision.training.augment import TILE
+from edgevision.training.bagging import RUN, bag, balanced
 from edgevision.training.boosting import Samples, boost
+from edgevision.training.channels import with_channels
 from edgevision.training.examples import (
     Examples,
     features_of,
@@ -56,8 +59,26 @@ def _usable(recipe: StageRecipe, tiles: Examples) -> Examples:
     return tiles[labelled & (distance < reach) & (size < reach + 0.1) & (tiles.weights > 0)]
 
 
+def _members(
+    recipe: StageRecipe, stage: Stage, parts: Sequence[Examples], ranges: Ranges
+) -> list[Examples]:
+    """The heads that one class's forest learns from. A class with too few reaches further."""
+    margin = recipe.overlap
+    while margin < FAR:
+        chosen = [_holds(stage, part.heads, ranges, margin) for part in parts]
+        if recipe.bagged:  # a parent's class does not tell which heads lie near its edge
+            for rows, part in zip(chosen, parts, strict=True):
+                rows |= _holds(stage, part.truth, ranges, margin)
+        if sum(map(np.count_nonzero, chosen)) >= RUN:
+            return [part[rows] for part, rows in zip(parts, chosen, strict=True)]
+        margin = 1.5 * margin + 1
+    raise UserError(f"fewer than {RUN} labelled heads reach the stage {recipe.name}")
+
+
 def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Generator) -> Stage:
-    stage = Stage(recipe.name, recipe.layout())
+    stage = with_channels(Stage(recipe.name, recipe.layout()), recipe.crop.channels, parts[0])
+    if recipe.bagged:
+        parts = balanced(recipe, stage, parts)
     patches = len(stage.layout["patches"])
     parts = [
         replace(part, patch_of=rng.integers(patches, size=len(part), dtype=np.int32))
@@ -66,11 +87,13 @@ def fit_stage(recipe: StageRecipe, parts: Sequence[Examples], rng: np.random.Gen
 
     def fit_class(job: tuple[Ranges, int]) -> Forest:
         ranges, own = job[0], np.random.default_rng(job[1])
-        members = [part[_holds(stage, part.heads, ranges, recipe.overlap)] for part in parts]
-        blocks = shuffled_blocks(members, own)
+        blocks = shuffled_blocks(_members(recipe, stage, parts, ranges), own)
+        if recipe.boosted is None:
+            return replace(bag(recipe, stage, blocks, own), under=recipe.needs | ranges)
         weights = np.concatenate([block.weights for block in blocks])
         samples = Samples(features_of(stage, blocks), *targets_of(recipe, stage, blocks), weights)
-        return replace(boost(stage, samples, recipe.boosted, own), under=recipe.needs | ranges)
+        forest = boost(stage, samples, recipe.boosted, own, channels=recipe.crop.channels)
+        return replace(forest, under=recipe.needs | ranges)
 
     jobs = [(ranges, int(rng.integers(1 << 32))) for ranges in _classes(recipe)]
     return replace(stage, forests=tuple(in_parallel(fit_class, jobs, most=2)))
@@ -147,6 +170,7 @@ def train_finder(
         parts += [_cut_off(heads[: int(recipe.cut_off * len(heads))], rng)]
         parts += [_cut_off(false[: int(recipe.cut_off * len(false) / 3)], rng)]
     for trees in recipe.rounds:
+        assert recipe.boosted
         quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
         draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
         parts.append(
