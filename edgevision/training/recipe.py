@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validato
 from edgevision._core import FIELDS
 from edgevision.config.yaml_file import load_file
 from edgevision.training.augment import Shares
+from edgevision.vision.fields import HALF_HEAD
 from edgevision.vision.model import Stage
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -49,6 +50,7 @@ class Crop(Settings):
     patch: int | None = None  # cells; the whole crop by default
     patches: int = Field(1, ge=1, le=32)  # along each side
     scattered: int = Field(0, ge=0, le=1024)  # this many at random places instead
+    ring: int = Field(0, ge=0, le=1024)  # or this many along a typical head's contour
     channels: list[Channel] = Field(USUAL_CHANNELS, min_length=1)
 
     def layout(self) -> dict[str, Any]:
@@ -59,8 +61,13 @@ class Crop(Settings):
         if self.scattered:
             drawn = np.random.default_rng(0).integers(max(spare, 0) + 1, size=(self.scattered, 2))
             corners = [(x, y) for y, x in sorted(drawn.tolist())]
+        if self.ring:
+            turn = 2 * np.pi * (np.arange(self.ring) + 0.5) / self.ring
+            reach = HALF_HEAD * self.size / 2 / self.span
+            around = np.rint(spare / 2 + reach * np.c_[np.cos(turn), np.sin(turn)]).astype(int)
+            corners = [(x, y) for x, y in around.tolist()]
         unit = "head_size" if self.anchor in ("head", "ellipse") else "face_size"
-        as_given = self.model_dump(exclude={"scattered", "channels"})
+        as_given = self.model_dump(exclude={"scattered", "ring", "channels"})
         return as_given | {"unit": unit, "patch": patch, "patches": corners}
 
 
