@@ -58,6 +58,25 @@ public:
                         reinterpret_cast<const float*>(found.data()));
   }
 
+  void glimpse(const Array<float>& heads, Array<uint8_t>& glimpses) {
+    const int count = count_glimpsed(heads, glimpses);
+    auto* out = reinterpret_cast<Glimpse*>(glimpses.mutable_data());
+    unlocked([&] {
+      for (int i = 0; i < count; ++i) reader.glimpse(heads_in(heads)[i], out[i]);
+    });
+  }
+
+  void follow(Array<float>& heads, const Array<uint8_t>& glimpses, Array<float>& changes) {
+    const int count = count_glimpsed(heads, glimpses);
+    require_shape(changes, {count}, "each head needs room for its change");
+    auto* rows = reinterpret_cast<Head*>(heads.mutable_data());
+    const auto* earlier = reinterpret_cast<const Glimpse*>(glimpses.data());
+    float* out = changes.mutable_data();
+    unlocked([&] {
+      for (int i = 0; i < count; ++i) out[i] = reader.follow(earlier[i], rows[i]);
+    });
+  }
+
   void sample(const Stage& stage, const Array<float>& heads, const Array<int32_t>& image_of,
               const Array<int32_t>& patch_of, py::array_t<uint8_t, 0>& out) {
     const int count = count_heads(heads);
@@ -73,6 +92,11 @@ public:
   }
 
 private:
+  static int count_glimpsed(const Array<float>& heads, const Array<uint8_t>& glimpses) {
+    require_shape(glimpses, {count_heads(heads), sizeof(Glimpse)}, "each head needs its glimpse");
+    return count_heads(heads);
+  }
+
   static Image image(const py::array& array, int axis, int channels) {
     const py::ssize_t height = array.shape(axis), width = array.shape(axis + 1);
     require(width > 0 && height > 0 && width <= kLargestSide && height <= kLargestSide,
@@ -119,6 +143,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("CHANNELS") = kChannels;
   module.attr("TREES_PER_FLOOR") = kTreesPerFloor;
   module.attr("LARGEST_SIDE") = kLargestSide;
+  module.attr("GLIMPSE_BYTES") = sizeof(Glimpse);
   bind_stages(module);
   py::class_<SharedReader>(module, "Reader")
       .def(py::init())
@@ -127,6 +152,9 @@ PYBIND11_MODULE(_core, module) {
       .def("run", &SharedReader::run, "stages"_a, "heads"_a.noconvert(),
            "image_of"_a.noconvert() = py::none(), "plain"_a = false)
       .def("scan", &SharedReader::scan, "stage"_a, "windows"_a.noconvert())
+      .def("glimpse", &SharedReader::glimpse, "heads"_a.noconvert(), "glimpses"_a.noconvert())
+      .def("follow", &SharedReader::follow, "heads"_a.noconvert(), "glimpses"_a.noconvert(),
+           "changes"_a.noconvert())
       .def("sample", &SharedReader::sample, "stage"_a, "heads"_a.noconvert(),
            "image_of"_a.noconvert(), "patch_of"_a.noconvert(), "out"_a.noconvert());
   module.def("best_apart", &best_apart, "heads"_a.noconvert(), "reach"_a, "ratio"_a);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "channels.h"
+#include "glimpse.h"
 #include "picture.h"
 #include "stage.h"
 #include "voting.h"
@@ -34,6 +35,16 @@ public:
 
   // Slides the stage's patch over a window, and adds the best proposal of each cluster.
   void scan(const Stage& stage, const Window& window, int index, std::vector<Proposal>& found);
+
+  // See glimpse.h.
+  void glimpse(const Head& head, Glimpse& out) {
+    turn_to(0);
+    take_glimpse(picture, crop, head, out);
+  }
+  float follow(const Glimpse& earlier, Head& head) {
+    turn_to(0);
+    return follow_glimpse(picture, crop, earlier, head);
+  }
 
   // For training: the features of patch `patch_of[i]` on head i, to out[feature * stride + i].
   void sample(const Stage& stage, const Head* heads, const int32_t* image_of,

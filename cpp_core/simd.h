@@ -59,6 +59,14 @@ inline I16 pair_sums(U8 a) {
   return (I16)EDGEVISION_PICK(vpaddlq_u8(a), _mm_maddubs_epi16((__m128i)a, _mm_set1_epi8(1)));
 }
 
+// The sums of neighbouring products.
+inline I32 pair_products(I16 a, I16 b) {
+  return (I32)EDGEVISION_PICK(
+      vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)),
+      _mm_madd_epi16((__m128i)a, (__m128i)b));
+}
+inline int32_t sum_of(I32 a) { return a[0] + a[1] + a[2] + a[3]; }
+
 // a * b / 32768, rounded. `b` is not negative.
 inline I16 scaled(I16 a, I16 b) {
   return (I16)EDGEVISION_PICK(vqrdmulhq_s16(a, b), _mm_mulhrs_epi16((__m128i)a, (__m128i)b));
@@ -79,6 +87,12 @@ inline I16 widen_low(I8 a) {
 }
 inline I16 widen_high(I8 a) {
   return (I16)EDGEVISION_PICK(vmovl_high_s8(a), _mm_cvtepi8_epi16(_mm_srli_si128((__m128i)a, 8)));
+}
+inline I16 widen_low(U8 a) {
+  return (I16)EDGEVISION_PICK(vmovl_u8(vget_low_u8(a)), _mm_cvtepu8_epi16((__m128i)a));
+}
+inline I16 widen_high(U8 a) {
+  return (I16)EDGEVISION_PICK(vmovl_high_u8(a), _mm_unpackhi_epi8((__m128i)a, __m128i{}));
 }
 inline I32 widen_low(I16 a) {
   return (I32)EDGEVISION_PICK(vmovl_s16(vget_low_s16(a)), _mm_cvtepi16_epi32((__m128i)a));

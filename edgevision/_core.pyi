@@ -11,6 +11,7 @@ FIELDS: list[str]
 CHANNELS: int
 TREES_PER_FLOOR: int
 LARGEST_SIDE: int
+GLIMPSE_BYTES: int
 
 class Branch:
     def __init__(
@@ -72,6 +73,10 @@ class Reader:
         """Updates heads in place, and returns each stage's seconds. `image_of` is int32."""
     def scan(self, stage: Stage, windows: np.ndarray) -> np.ndarray:
         """Left, top, right, bottom, smallest, largest in; x, y, size, odds, window out."""
+    def glimpse(self, heads: np.ndarray, glimpses: np.ndarray) -> None:
+        """Fills `glimpses`, uint8 (heads, GLIMPSE_BYTES), with a thumbnail of each head."""
+    def follow(self, heads: np.ndarray, glimpses: np.ndarray, changes: np.ndarray) -> None:
+        """Moves heads along with their glimpses, and fills `changes` (see cpp_core/glimpse.h)."""
     def sample(
         self,
         stage: Stage,

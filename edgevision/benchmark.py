@@ -24,7 +24,7 @@ def measure(
     posed = []
     for image, seconds in frames:
         if not spent:
-            pipeline.reader.seconds.clear()
+            pipeline.reader.clear_seconds()
         start, cpu_start = time.perf_counter(), time.thread_time()
         reading = pipeline.process(image, seconds)
         if room and reading.seats:

@@ -31,7 +31,7 @@ def main(args: argparse.Namespace) -> None:
     check_pipeline_options(args)
     room = load_room(args.room) if args.room else None
     writer = MediaWriter(args.overlay, args.path) if args.overlay else None
-    pipeline = Pipeline(load_model(args.model), room, args.threads)
+    pipeline = Pipeline(load_model(args.model, lean=True), room, args.threads)
     try:
         for picture in _read_ahead(frames(args.path)):
             if picture.index == 0:

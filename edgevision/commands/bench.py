@@ -33,4 +33,4 @@ def main(args: argparse.Namespace) -> None:
     else:
         room = room or classroom(seats=30, size=(1920, 1080))
         frames = Lesson(room).frames(DRAWN_SECONDS)
-    print(json.dumps(measure(load_model(args.model), room, frames, args.threads)))
+    print(json.dumps(measure(load_model(args.model, lean=True), room, frames, args.threads)))

@@ -27,6 +27,13 @@ def direction_angles(vectors: np.ndarray) -> np.ndarray:
     return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], -1))
 
 
+def facing_along(axes: np.ndarray, yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """Unit vectors in the room, from poses and their `Camera.pose_axes`."""
+    turn, nod = np.exp(np.array([yaw, pitch]) * (1j * math.pi / 180))
+    turn *= nod.real
+    return np.einsum("i...,...ij->...j", np.array([turn.real, turn.imag, nod.imag]), axes)
+
+
 class Lens:
     """OpenCV's pinhole with two radial terms, centred on the picture.
 
@@ -136,17 +143,16 @@ class Camera:
 
     def facing(self, rays: np.ndarray, yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:
         """Turns poses, as the camera sees heads along `rays`, into unit vectors in the room."""
-        yaw, pitch = np.radians(yaw), np.radians(pitch)
-        # With a ray (x, y, z) in the camera's axes and s² = y² + z², the pose's own axes are
-        # t = -(x, y, z), right = (s, -xy/s, -xz/s) and up = t × right = (0, -z/s, y/s).
-        seen = rays @ self.axes.T
-        x, y, z = seen[..., 0], seen[..., 1], seen[..., 2]
-        s = np.hypot(y, z)
-        level = np.cos(pitch)
-        right, toward, up = level * np.sin(yaw), level * np.cos(yaw), np.sin(pitch) / s
-        back = right * x / s + toward
-        facing = [right * s - toward * x, -back * y - up * z, up * y - back * z]
-        return np.stack(facing, -1) @ self.axes
+        return facing_along(self.pose_axes(rays), yaw, pitch)
+
+    def pose_axes(self, rays: np.ndarray) -> np.ndarray:
+        """(..., 3, 3): for a head along each ray, the room's vectors for toward, right and up."""
+        right, down, forward = self.axes
+        aside = rays @ right[:, None]
+        scale = 1 / np.sqrt(1 - aside * aside)
+        up = rays @ (down[:, None] * forward - forward[:, None] * down)  # right × ray
+        axes = -rays, (right - aside * rays) * scale, up * scale
+        return np.concatenate(axes, -1).reshape(*rays.shape, 3)
 
     def _on_plane(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = (points - self.position) @ self.axes.T

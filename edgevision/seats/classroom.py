@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from edgevision.geometry.camera import direction_angles
+from edgevision.geometry.camera import direction_angles, facing_along
 from edgevision.geometry.layout import Layout
 from edgevision.readings import Heads, Reading, Seats
 from edgevision.seats.attention import Attention
+from edgevision.seats.presence import Presence
 from edgevision.seats.smiles import Smiles
-from edgevision.seats.tracking import Presence, Tracker
+from edgevision.seats.tracking import Tracker
+from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
 
 UNMOVED_PX = 2
@@ -19,8 +21,9 @@ class Classroom:
         self.layout = layout
         self._counted = np.flatnonzero(~layout.excluded)
         self._ids = tuple(layout.seat_ids[seat] for seat in self._counted)
-        self._positions = layout.seat_positions[self._counted]
-        self._ranges = np.linalg.norm(self._positions - layout.camera.position, axis=1)[:, None]
+        self._pixels = layout.seat_pixels[self._counted]
+        offsets = layout.seat_positions[self._counted] - layout.camera.position
+        self._ranges = np.linalg.norm(offsets, axis=1)[:, None]
         corrections = layout.corrections[self._counted]
         self._corrections = corrections if corrections.any() else None
         self._tracker = Tracker(layout)
@@ -44,22 +47,13 @@ class Classroom:
     ) -> Reading:
         rows, presence = self._tracker.update(reader, seconds, elapsed)
         if len(self._counted) < len(rows):
-            rows, presence = rows[self._counted], Presence(*(a[self._counted] for a in presence))
-        seen = presence.seen
-        # A covered lens is not an empty room.
-        blind = not seen.any() and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
-        reader.read(rows)
+            rows = rows[self._counted]
+            presence = presence and Presence(*(column[self._counted] for column in presence))
+        if presence:
+            self._place(rows, presence, frame)
         heads = reader.report(rows)
-
-        # A head's range is its seat's: a picture alone says little about distance.
-        camera = self.layout.camera
-        rays = camera.rays(heads.nose)
-        nose = camera.position + rays * self._ranges
-        facing = self._corrected(camera.facing(rays, heads.yaw, heads.pitch))
-        origin = np.where(np.isnan(nose), self._positions, nose)
-        target, confidence = self._attention.update(
-            origin, facing, presence, blind, seconds, elapsed
-        )
+        facing = self._corrected(facing_along(self._axes, heads.yaw, heads.pitch))
+        target, confidence = self._attention.update(facing, seconds, elapsed)
         smiling, smile_confidence = self._smiles.update(heads.smile, seconds, elapsed)
         seats = Seats(
             ids=self._ids,
@@ -68,16 +62,29 @@ class Classroom:
             confidence=confidence,
             smiling=np.where(target == self._attention.absent, -1, smiling),
             smile_confidence=smile_confidence,
-            head=np.where(seen, seen.cumsum() - 1, -1),
+            head=self._head,
             yaw=heads.yaw,
             pitch=heads.pitch,
             face_px=heads.face_px,
-            nose_position=nose,
+            nose_position=self._nose + 0 * facing,  # both are known, or neither
             facing=facing,
         )
-        if not seen.all():
-            heads = Heads(*(column[seen] for column in vars(heads).values()))
+        if len(self._seen) < len(rows):
+            heads = Heads(*(column.take(self._seen, 0) for column in vars(heads).values()))
         return Reading(heads, seats)
+
+    def _place(self, rows: np.ndarray, presence: Presence, frame: np.ndarray) -> None:
+        """What depends on where heads are, which changes little from one round to the next."""
+        self._seen = presence.seen.nonzero()[0]
+        self._head = np.where(presence.seen, presence.seen.cumsum() - 1, -1)
+        camera, nose = self.layout.camera, rows[:, f.NOSE]
+        rays = camera.rays(np.where(np.isnan(nose), self._pixels, nose))
+        self._axes = camera.pose_axes(rays)
+        # A head's range is its seat's: a picture alone says little about distance.
+        self._nose = camera.position + rays * self._ranges
+        # A covered lens is not an empty room.
+        blind = not len(self._seen) and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
+        self._attention.place(self._nose, presence, blind)
 
     def _corrected(self, facing: np.ndarray) -> np.ndarray:
         if self._corrections is None:

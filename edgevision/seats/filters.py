@@ -61,6 +61,8 @@ class Settled(PerSeat):
 
     def update(self, wanted: np.ndarray, seconds: float, hold: np.ndarray | float) -> np.ndarray:
         """A state that is not wanted gives way after twice the hold, even if no other is steady."""
+        if wanted.tobytes() == self.state.tobytes() == self.wanted.tobytes():
+            return self.state  # the times start afresh with the next wish
         self.wanted_since[wanted != self.wanted] = seconds
         self.differs_since[self.wanted == self.state] = seconds
         self.wanted = wanted

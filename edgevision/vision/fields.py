@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgevision._core import FIELDS
+from edgevision._core import FIELDS, GLIMPSE_BYTES
 
 COLUMN = {name: index for index, name in enumerate(FIELDS)}
 
@@ -28,7 +28,13 @@ HALF_HEAD = np.array([0.44, 0.565])  # a typical head's half width and half heig
 
 
 def blank(count: int) -> np.ndarray:
-    return np.full((count, len(FIELDS)), np.nan, np.float32)
+    rows = np.empty((count, len(FIELDS)), np.float32)
+    rows.fill(np.nan)
+    return rows
+
+
+def no_glimpses(count: int) -> np.ndarray:
+    return np.zeros((count, GLIMPSE_BYTES), np.uint8)
 
 
 def placed(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:

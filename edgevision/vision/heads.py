@@ -1,7 +1,6 @@
 """Runs a model's stages on a frame: propose places, find heads there, and read each one."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,12 +12,14 @@ from edgevision.errors import UserError
 from edgevision.readings import Heads
 from edgevision.vision import fields as f
 from edgevision.vision.model import Model, Stage
+from edgevision.vision.plan import ReadingPlan
 from edgevision.vision.search import calibrate
 
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
+FOLLOW = "follow"  # beside the stages' names, in `seconds`
 
 
 class HeadReader:
@@ -26,9 +27,13 @@ class HeadReader:
 
     def __init__(self, model: Model, threads: int = 1) -> None:
         self.model = model
-        self.seconds: dict[str, float] = defaultdict(float)  # spent so far, by stage
+        self.clear_seconds()
+        self.plan = ReadingPlan(model.read)
         self._readers = [_core.Reader() for _ in range(threads)]
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
+
+    def clear_seconds(self) -> None:
+        self.seconds = {FOLLOW: 0.0} | {s.name: 0.0 for s in self.model.stages if s}  # spent so far
 
     def show(self, frame: np.ndarray) -> None:
         if max(frame.shape[:2]) > _core.LARGEST_SIDE:
@@ -55,6 +60,36 @@ class HeadReader:
 
     def read(self, rows: np.ndarray) -> None:
         self.run(self.model.read, rows)
+
+    def glimpse(self, rows: np.ndarray) -> np.ndarray:
+        start, glimpses = time.perf_counter(), f.no_glimpses(len(rows))
+        self._readers[0].glimpse(rows, glimpses)
+        self.seconds[FOLLOW] += time.perf_counter() - start
+        return glimpses
+
+    def follow(self, rows: np.ndarray, glimpses: np.ndarray) -> np.ndarray:
+        """Moves each row along with its glimpse, and returns how much its picture has changed."""
+        start, changes = time.perf_counter(), np.empty(len(rows), np.float32)
+        self._readers[0].follow(rows, glimpses, changes)
+        self.seconds[FOLLOW] += time.perf_counter() - start
+        return changes
+
+    def read_again(self, followed: np.ndarray, found: np.ndarray | None = None) -> np.ndarray:
+        """Reads a copy of rows that have been read before, but for those at the indices `found`.
+
+        What lasts is read only of those, and is kept in `followed`.
+        """
+        rows = followed.copy()
+        if found is None or not len(found):
+            self.run(self.plan.every_frame, rows)
+            return rows
+        for lasting, stages in self.plan.runs:
+            some = rows[found] if lasting else rows
+            self.run(stages, some)
+            if lasting:
+                rows[found] = some
+        np.copyto(followed, rows, where=self.plan.lasting)
+        return rows
 
     def report(self, rows: np.ndarray) -> Heads:
         """Leaves out what cannot be read."""

@@ -37,8 +37,9 @@ def test_each_pose_meets_its_own_target_and_no_other(seats):
     assert parse_room(room.to_yaml().encode()) == room
     lesson = Lesson(room, [])
     noses, targets = lesson.layout.seat_positions, Targets(lesson.layout.target_corners)
+    targets.see_from(noses)
     for index, name in enumerate([*lesson.layout.target_ids, "desk", "away"]):
-        met = targets.chances(noses, facing(lesson, name)) > 0.5
+        met = targets.chances(facing(lesson, name)).T > 0.5
         assert (met == (np.arange(2) == index)).all(), name
     assert (facing(lesson, "desk")[:, 2] < -0.45).all()
 

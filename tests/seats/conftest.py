@@ -75,8 +75,18 @@ class ScriptedReader(HeadReader):
             else:
                 row[f.HEAD_ODDS] = -9
 
-    def read(self, rows):
+    def glimpse(self, rows):
+        return np.full_like(f.no_glimpses(len(rows)), 20 * len(self.truth))
+
+    def follow(self, rows, glimpses):
+        """As if the picture changed wherever there is a head, or was one on the last frame."""
+        near = np.concatenate([self.truth, self.before])[:, f.HEAD] - rows[:, None, f.HEAD]
+        size = rows[:, f.HEAD_SIZE]
+        return 0 * size + (np.linalg.norm(near, axis=2) < 0.6 * size[:, None]).any(1)
+
+    def read_again(self, rows, found=None):
         self.was_read += [row[f.HEAD].tolist() for row in rows if not np.isnan(row[f.HEAD_SIZE])]
+        return rows.copy()
 
 
 @dataclass
@@ -103,6 +113,7 @@ class Class:
     def play(self, seconds, *students, frame=FRAME):
         for _ in range(round(seconds * self.fps)):
             rows = [student.row(self.rng) for student in students]
+            self.reader.before = self.reader.truth
             self.reader.truth = np.array(rows) if rows else f.blank(0)
             self.reading = self.pipeline.process(frame, self.seconds)
             seats = self.reading.seats

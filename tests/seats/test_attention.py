@@ -87,7 +87,7 @@ def test_a_ray_at_a_target_on_any_wall_hits_it_and_its_reverse_does_not(wall, fa
     spot = np.r_[first[:2] + u * (second - first)[:2], 0.6 + 1.8 * v]
     ray = (spot - nose) / np.linalg.norm(spot - nose)
     for corners in ([first, second], [second, first]):
-        hit, back = Targets(np.array([corners])).chances(
-            np.array([nose] * 2), np.array([ray, -ray])
-        )
+        targets = Targets(np.array([corners]))
+        targets.see_from(np.array([nose] * 2))
+        ((hit, back),) = targets.chances(np.array([ray, -ray]))
         assert hit > 0.85 and back < 0.01

@@ -1,0 +1,60 @@
+"""Gives each head to one seat at most.
+
+Places in the image are complex numbers, x + iy, and distances are in head sizes at the seat.
+"""
+
+import numpy as np
+
+from edgevision.vision import fields as f
+
+REACH = 1.9  # how far from its seat a head may be: about 40 cm
+SIZE_REACH = np.log(1.75)
+# Offsets that cost 1. Students differ more in height than in where they sit, and little in size.
+ASIDE, ABOVE, GROWTH = 1.7, 2.3, 0.45
+LOYALTY = 0.25  # of the cost: a followed head changes seats only for a clearly nearer one
+
+
+def places(rows: np.ndarray) -> np.ndarray:
+    """A view, which moves with the rows."""
+    return rows[:, f.HEAD].view(np.complex64)[:, 0]
+
+
+def assign(
+    rows: np.ndarray, held: np.ndarray, rests: np.ndarray, sizes: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Seats, and the row that each gets. `held` is each row's seat so far, or -1."""
+    offsets = places(rows)[:, None] - rests
+    heads, seats = (abs(offsets) < REACH * sizes).nonzero()
+    size = sizes[seats]
+    offset, growth = offsets[heads, seats] / size, np.log(rows[heads, f.HEAD_SIZE] / size)
+    surprise = (offset.real / ASIDE) ** 2 + (offset.imag / ABOVE) ** 2 + (growth / GROWTH) ** 2
+    surprise[(abs(offset) / REACH) ** 2 + 0.5 * (growth / SIZE_REACH) ** 2 > 1] = np.inf
+    surprise[abs(growth) > SIZE_REACH] = np.inf
+    doubt = 1 - f.probability(rows[heads, f.HEAD_ODDS].astype(float))
+    cost = np.full(offsets.shape, np.inf)
+    cost[heads, seats] = surprise + doubt - LOYALTY * (held[heads] == seats)
+    return _match(cost, wanted)
+
+
+def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Seats, and the head that each gets. `cost` is by head and seat, infinite out of reach."""
+    best = cost.argmin(1)
+    heads = np.flatnonzero(np.isfinite(cost.min(1)) & wanted[best])
+    if np.bincount(best[heads]).max(initial=0) <= 1:
+        return best[heads], heads
+    # Two heads are nearest to one seat, as when a tall student sits before a short one.
+    holders: dict[int, int] = {}
+    losers = []
+    for head in heads[np.argsort(cost[heads, best[heads]], kind="stable")].tolist():
+        if holders.setdefault(int(best[head]), head) != head:
+            losers.append(head)
+    for loser in losers:
+        seat = int(best[loser])
+        free = np.where(wanted, 0, np.inf)
+        free[list(holders)] = np.inf
+        pair = [holders[seat], loser]
+        totals = cost[pair] + free + cost[pair[::-1], seat, None]  # by who moves, and where to
+        mover, other = np.unravel_index(totals.argmin(), totals.shape)
+        if np.isfinite(totals[mover, other]):
+            holders[int(other)], holders[seat] = pair[mover], pair[1 - mover]
+    return np.array(list(holders), int), np.array(list(holders.values()), int)

@@ -1,0 +1,128 @@
+"""Whether each seat has a student, from the heads that are found there and what stirs.
+
+A clear face is a student once it stays. A doubtful head may be a coat, and a lost one may be under
+a hood, so the picture there is watched: a person keeps stirring, and a chair does not.
+Distances are in head sizes at the seat.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgevision.seats.assignment import places
+from edgevision.seats.filters import PerSeat
+from edgevision.vision import fields as f
+from edgevision.vision.heads import HeadReader
+
+GONE_SECONDS = 3.0
+STAY, STAY_SECONDS = 0.35, 0.4  # a head that does not stay this near for this long is passing
+SURE_ODDS = 2.0  # of a head with a face that need not stir
+STIR, STIR_CHANGE = 0.012, 0.3  # a move of 2.5 mm, or this change of a glimpse
+# Hair can look like a faint face, which points anywhere. A plain face has these odds, and this
+# share of the student's usual ones on top.
+PLAIN_ODDS, PLAIN_SHARE = 1.0, 0.3
+TURNED_YAW = 55
+REST_SECONDS = 30.0  # over which a seat learns where its student's head rests
+FURTHEST_REST = 1.2
+LOWERED = 0.4
+LOWERED_LEARNING = 0.1  # of the usual pace: a bowed head is not at rest
+SEATED = 1.1  # a head that is lost further than this from where it would be if lowered has left
+
+
+class Presence(NamedTuple):
+    """By seat, as of the last round."""
+
+    seen: np.ndarray  # something like a head is there
+    there: np.ndarray  # somebody is, seen or not
+    lowered: np.ndarray  # and is well below the resting place
+    bowed: np.ndarray  # a plain face has sunk, and faded
+    turned: np.ndarray  # a plain face has turned aside, and faded
+    gone: np.ndarray  # nobody has been there for a while
+
+
+class Occupancy(PerSeat):
+    def __init__(self, homes: np.ndarray, sizes: np.ndarray) -> None:
+        count = len(sizes)
+        self._homes, self._sizes = homes, sizes
+        self.rest = np.zeros(count, complex)  # from home: sideways, and down for a small child
+        self.rest_seconds = np.zeros(count)  # for which it has been learnt
+        self.usual_odds = np.zeros(count)
+        self.stay_place = np.full(count, np.nan, complex)
+        self.stays_since = np.zeros(count)
+        self.there_at = np.full(count, np.nan)  # NaN before the first round
+        self.sure, self.stayed, self.aside, self.stirred = np.zeros((4, count), bool)
+        self.watched, self.glimpses = f.blank(count), f.no_glimpses(count)
+
+    def rests(self) -> np.ndarray:
+        return self._homes + self.rest * self._sizes
+
+    def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray) -> None:
+        """`rows` are these seats' heads as they were last seen."""
+        offset = (places(rows) - self.rests()[seats]) / self._sizes[seats]
+        seated = self.stayed[seats] & (abs(offset - 1j * LOWERED) < SEATED)
+        self.sure[seats] = False
+        self._watch(reader, seats[seated], rows[seated])
+
+    def update(
+        self, reader: HeadReader, heads: np.ndarray, seconds: float, since: float
+    ) -> Presence:
+        place, face_odds = places(heads), heads[:, f.FACE_ODDS]
+        seen, plain = ~np.isnan(place), face_odds > PLAIN_ODDS + PLAIN_SHARE * self.usual_odds
+        moved = ~(abs(place - self.stay_place) < STAY * self._sizes)
+        np.copyto(self.stay_place, place, where=moved)
+        self.stays_since[moved] = seconds
+        passing = seen & (self.stays_since > seconds - STAY_SECONDS)
+
+        self.there_at[seen & np.isnan(self.there_at)] = seconds
+        np.fmax(self.there_at, -np.inf, out=self.there_at)
+        gone = self.there_at < seconds - GONE_SECONDS
+        self.stayed = (self.stayed > gone) | (seen > passing)
+        self.sure |= self.stayed & (heads[:, f.HEAD_ODDS] > SURE_ODDS) & ~(face_odds < 0)
+        self.there_at[self.sure] = seconds
+        gone &= ~self.sure
+        evident = self.sure | (gone > seen)  # that the seat is taken, or that it is empty
+        self.stirred &= ~(evident | gone)
+        self.watched[evident, f.HEAD_SIZE] = np.nan
+        if np.count_nonzero(evident) < len(seen):
+            gone[self._stirring(reader, heads, seen, seconds)] = False
+            place = np.where(seen, place, places(self.watched))
+
+        from_rest = (place - self.rests()) / self._sizes
+        there = self.sure | self.stirred
+        lowered = there & (from_rest.imag > LOWERED)
+        sunk = lowered & (self.rest_seconds > 0)
+        np.copyto(self.aside, abs(heads[:, f.YAW]) > TURNED_YAW, where=plain | gone)
+        weight = (plain > passing) * np.where(sunk, LOWERED_LEARNING * since, since)
+        self._learn(from_rest, face_odds, weight, gone)
+        return Presence(seen, there, lowered, sunk > plain, self.aside > plain, gone)
+
+    def _watch(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray) -> None:
+        if len(seats):
+            self.watched[seats], self.glimpses[seats] = rows, reader.glimpse(rows)
+
+    def _stirring(
+        self, reader: HeadReader, heads: np.ndarray, seen: np.ndarray, seconds: float
+    ) -> np.ndarray:
+        moved = self.watched.copy()
+        change = reader.follow(moved, self.glimpses)
+        shift = abs(places(moved) - places(self.watched)) / self._sizes
+        seats = ((change > STIR_CHANGE) | (shift > STIR)).nonzero()[0]
+        self._watch(reader, seats, np.where(seen[seats, None], heads[seats], moved[seats]))
+        new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]
+        self._watch(reader, new, heads[new])
+        seats = seats[self.stayed[seats]]
+        self.there_at[seats], self.stirred[seats] = seconds, True
+        return seats
+
+    def _learn(
+        self, from_rest: np.ndarray, face_odds: np.ndarray, weight: np.ndarray, gone: np.ndarray
+    ) -> None:
+        """Only from plain faces, and never where they point."""
+        self.rest_seconds = np.minimum(self.rest_seconds + weight, REST_SECONDS)
+        share = weight / (self.rest_seconds + 1e-9)
+        np.add(
+            self.usual_odds, share * (face_odds - self.usual_odds), self.usual_odds, where=share > 0
+        )
+        rest = np.where(share > 0, self.rest + share * from_rest, self.rest)
+        self.rest = rest / np.maximum(abs(rest) / FURTHEST_REST, 1)
+        self.rest[gone] = self.rest_seconds[gone] = self.usual_odds[gone] = 0
