@@ -58,7 +58,7 @@ py::tuple grow_ordinary(const Array<uint8_t>& features, const Array<int64_t>& st
   require_shape(weights, {starts.size() * kLanes}, "each patch needs its weight");
   require_shape(pairs, {kAny, 2}, "candidates are pairs of features");
   require(starts.size() > 0, "a tree needs patches");
-  require(pairs.size() > 0 && pairs.shape(0) % kLanes == 0, "candidates come in multiples of 16");
+  require(pairs.size() > 0 && pairs.shape(0) % 64 == 0, "candidates come in multiples of 64");
   require(depth > 0 && depth <= 32 && leaf > 0 && leaf < 1 << 20 && judges > 1,
           "a tree's depth, leaf or judges are out of range");
   const auto [least_row, most_row] = std::minmax_element(pairs.data(), pairs.data() + pairs.size());

@@ -1,6 +1,8 @@
 #include "training/grower.h"
 
 #include <algorithm>
+#include <bitset>
+#include <iterator>
 #include <numeric>
 #include <random>
 
@@ -9,8 +11,9 @@
 namespace edgevision {
 namespace {
 
-constexpr float kLeastGain = 0.005F; // nats a patch
-constexpr float kTiny = 1e-3F;       // a weight that rounding may leave on an empty side
+constexpr int kBits = 8, kBlock = 64; // candidates in a byte, and summed together
+constexpr float kLeastGain = 0.001F;  // nats a patch
+constexpr float kTiny = 1e-3F;        // a weight that rounding may leave on an empty side
 
 // Within 0.0002, and free of library calls so that loops over it vectorise.
 inline float quick_log(float x) {
@@ -20,18 +23,34 @@ inline float quick_log(float x) {
   return 0.69314718F * float((bits >> 23) - 127) + s * (2 + s * s * (2.0F / 3 + s * s * 0.4F));
 }
 
-// sums[column][candidate] += moments[column] for each candidate that says yes.
-WIDE void add_patch(const uint8_t* answers, const float* moments, int columns, int candidates,
-                    float* __restrict yes, float* __restrict sums) {
-  for (int i = 0; i < candidates; ++i) yes[i] = answers[i];
-  for (int column = 0; column < columns; ++column, sums += candidates) {
-    const float moment = moments[column];
-    for (int i = 0; i < candidates; ++i) sums[i] += yes[i] * moment;
+// Each byte's bits as eight masks.
+constexpr auto kMasks = [] {
+  std::array<std::array<int32_t, kBits>, 256> masks{};
+  for (int byte = 0; byte < 256; ++byte) {
+    for (int bit = 0; bit < kBits; ++bit) masks[byte][bit] = -(byte >> bit & 1);
   }
-}
+  return masks;
+}();
 
-WIDE void count_yes(const uint8_t* answers, int candidates, int32_t* __restrict counts) {
-  for (int i = 0; i < candidates; ++i) counts[i] += answers[i];
+// For each candidate, the sum of `moments` over the patches for which it says yes.
+WIDE void sum_yes(const uint8_t* answers, const std::vector<int>& patches, const float* moments,
+                  int candidates, float* sums) {
+  using Floats = float __attribute__((vector_size(4 * kBits)));
+  using Masks = int32_t __attribute__((vector_size(4 * kBits)));
+  for (int first = 0; first < candidates; first += kBlock) {
+    std::array<Floats, kBlock / kBits> block{};
+    for (size_t i = 0; i < patches.size(); ++i) {
+      const uint8_t* bytes = answers + (size_t(patches[i]) * candidates + first) / kBits;
+      const Masks moment = Masks{} + load<int32_t>(moments + i);
+#pragma GCC unroll 8
+      for (size_t byte = 0; byte < block.size(); ++byte) {
+        Masks yes;
+        std::memcpy(&yes, &kMasks[bytes[byte]], sizeof yes);
+        block[byte] += (Floats)(yes & moment);
+      }
+    }
+    std::memcpy(sums + first, &block, sizeof block);
+  }
 }
 
 // Adds n (factor log n + the entropy of the Gaussian), on both sides of each candidate. The columns
@@ -59,7 +78,7 @@ WIDE void add_entropies(const float* sums, const float* totals, int values, floa
 class Grower {
 public:
   Grower(const Bag& bag, const int32_t* pairs, int candidates, const Growth& growth)
-      : bag(bag), growth(growth), width(candidates + kLanes), members(bag.patches), spare(width) {
+      : bag(bag), growth(growth), width(candidates), members(bag.patches), spare(width) {
     std::mt19937_64 random(growth.seed);
     for (int i = 0; i < candidates; ++i, pairs += 2) {
       const auto at = int(random() % bag.patches);
@@ -67,7 +86,7 @@ public:
       pool.push_back(
           {pairs[0], pairs[1], int8_t(patch[pairs[0] * bag.crops] - patch[pairs[1] * bag.crops])});
     }
-    pool.resize(width); // the rest never say yes, so their cost is that of not splitting
+    pool[0] = {}; // it never says yes, so its cost is that of not splitting
     for (int i = 0; i < bag.patches; ++i) { // shuffled, so that a node's first members are a sample
       const auto other = int(random() % (i + 1));
       members[i] = members[other];
@@ -82,59 +101,64 @@ public:
 
 private:
   void answer_candidates() {
-    answers.resize(size_t(bag.patches) * width);
-    for (int run = 0; run < bag.patches / kLanes; ++run) {
-      const uint8_t* start = bag.features + bag.starts[run];
-      const uint8_t* next = bag.features + bag.starts[std::min(run + 1, bag.patches / kLanes - 1)];
-      for (int first = 0; first < width; first += kLanes) {
-        std::array<U8, kLanes> block;
-        for (int i = 0; i < kLanes; ++i) {
+    constexpr int kAtOnce = kLanes * kBits; // their bytes fill a vector for each patch
+    const int runs = bag.patches / kLanes;
+    answers.resize(size_t(bag.patches) * width / kBits);
+    for (int first = 0; first < width; first += kAtOnce) {
+      const int count = std::min(kAtOnce, width - first);
+      for (int run = 0; run < runs; ++run) {
+        const uint8_t* start = bag.features + bag.starts[run];
+        const uint8_t* next = bag.features + bag.starts[std::min(run + 1, runs - 1)];
+        std::array<U8, kLanes> block{};
+        for (int i = 0; i < count; ++i) {
           const Test& test = pool[first + i];
           const int64_t a = test.a * bag.crops, b = test.b * bag.crops;
           __builtin_prefetch(next + a, 0, 2);
           __builtin_prefetch(next + b, 0, 2);
-          block[i] = (U8)((I8)(load<U8>(start + a) - load<U8>(start + b)) > int8_t(test.threshold));
+          const I8 yes = (I8)(load<U8>(start + a) - load<U8>(start + b)) > int8_t(test.threshold);
+          block[i / kBits] |= (U8)yes & uint8_t(1 << i % kBits);
         }
         transpose(block);
         for (int i = 0; i < kLanes; ++i) {
-          store(&answers[size_t(run * kLanes + i) * width + first], block[i] & 1);
+          const size_t at = (size_t(run * kLanes + i) * width + first) / kBits;
+          std::memcpy(&answers[at], &block[i], count / kBits);
         }
       }
     }
   }
 
-  [[nodiscard]] const uint8_t* answers_of(int patch) const {
-    return &answers[size_t(patch) * width];
+  // Sums the group's weights, and each value's weighted first and second moments.
+  void sum_group(const Term& term) {
+    const int columns = 1 + 2 * term.value_count;
+    sums.resize(size_t(columns) * width);
+    totals.resize(columns);
+    moments.resize(group.size());
+    for (int column = 0; column < columns; ++column) {
+      for (size_t i = 0; i < group.size(); ++i) {
+        const float so_far = column % 2 == 0 && column > 0 ? moments[i] : bag.weights[group[i]];
+        const size_t value = size_t((column - 1) / 2) * bag.patches + group[i];
+        moments[i] = column == 0 ? so_far : so_far * term.values[value];
+      }
+      totals[column] = std::accumulate(moments.begin(), moments.end(), 0.0F);
+      sum_yes(answers.data(), group, moments.data(), width, &sums[size_t(column) * width]);
+    }
   }
 
   // Adds the term's entropy after each split, times the judges' weight.
   void add_costs(const Term& term) {
-    const auto by_class = [&](int a, int b) {
-      return std::pair(term.classes[a], a) < std::pair(term.classes[b], b);
-    };
-    std::sort(judges.begin(), judges.end(), by_class);
-    const int columns = 1 + 2 * term.value_count;
-    const bool one_class = term.classes[judges.front()] == term.classes[judges.back()];
+    std::bitset<256> present;
+    for (const int judge : judges) present.set(uint8_t(term.classes[judge]));
+    present &= ~std::bitset<256>() >> 128; // the upper half are negative
+    const bool one_class = present.count() < 2;
     if (one_class && term.value_count == 0) return;
-    std::vector<float> moments(columns), totals;
     float labelled = 0;
     labelled_yes.assign(width, 0);
-    for (auto judge = judges.begin(); judge != judges.end();) {
-      const int label = term.classes[*judge];
-      sums.assign(size_t(columns) * width, 0);
-      totals.assign(columns, 0);
-      for (; judge != judges.end() && term.classes[*judge] == label; ++judge) {
-        if (label < 0) continue;
-        moments[0] = bag.weights[*judge];
-        for (int i = 0; i < term.value_count; ++i) {
-          const float value = term.values[size_t(i) * bag.patches + *judge];
-          moments[1 + 2 * i] = moments[0] * value;
-          moments[2 + 2 * i] = moments[0] * value * value;
-        }
-        for (int column = 0; column < columns; ++column) totals[column] += moments[column];
-        add_patch(answers_of(*judge), moments.data(), columns, width, spare.data(), sums.data());
-      }
-      if (label < 0) continue;
+    for (int label = 0; present.any(); present.reset(label++)) {
+      if (!present[label]) continue;
+      group.clear();
+      std::copy_if(judges.begin(), judges.end(), std::back_inserter(group),
+                   [&](int judge) { return term.classes[judge] == label; });
+      sum_group(term);
       add_entropies(sums.data(), totals.data(), term.value_count, one_class ? 0 : -1, width,
                     spare.data(), costs.data());
       labelled += totals[0];
@@ -149,18 +173,17 @@ private:
     const int count = std::min(end - first, growth.judges);
     judges.assign(&members[first], &members[first] + count);
     costs.assign(width, 0);
-    counts.assign(width, 0);
-    float weight = 0;
-    for (const int judge : judges) {
-      count_yes(answers_of(judge), width, counts.data());
-      weight += bag.weights[judge];
-    }
     for (const Term& term : bag.terms) add_costs(term);
-    const int fewest = std::min(growth.leaf, count / 2);
+    moments.assign(count, 1);
+    std::vector<float>& yes = spare;
+    sum_yes(answers.data(), judges, moments.data(), width, yes.data());
+    float weight = 0;
+    for (const int judge : judges) weight += bag.weights[judge];
+    const auto fewest = float(std::min(growth.leaf, count / 2));
     int best = -1;
-    float lowest = costs.back() - kLeastGain * weight;
-    for (int i = 0; i < width; ++i) {
-      if (costs[i] < lowest && counts[i] >= fewest && count - counts[i] >= fewest) {
+    float lowest = costs[0] - kLeastGain * weight;
+    for (int i = 1; i < width; ++i) {
+      if (costs[i] < lowest && yes[i] >= fewest && float(count) - yes[i] >= fewest) {
         lowest = costs[best = i];
       }
     }
@@ -175,7 +198,9 @@ private:
       for (int i = first; i < end; ++i) tree.leaf_of[members[i]] = leaves;
       return ~leaves++;
     }
-    const auto says_no = [&](int patch) { return answers_of(patch)[best] == 0; };
+    const auto says_no = [&](int patch) {
+      return (answers[(size_t(patch) * width + best) / kBits] >> best % kBits & 1) == 0;
+    };
     const auto begin = members.begin();
     const auto middle = int(std::stable_partition(begin + first, begin + end, says_no) - begin);
     const size_t node = tree.tests.size();
@@ -189,12 +214,12 @@ private:
 
   const Bag& bag;
   const Growth growth;
-  const int width; // of a row of answers
+  const int width; // candidates
   int32_t leaves = 0;
   std::vector<Test> pool;
-  std::vector<uint8_t> answers; // [patch][candidate], 1 for yes
-  std::vector<int> members, judges;
-  std::vector<int32_t> counts;
+  std::vector<uint8_t> answers;            // [patch][candidate], a bit that is set for yes
+  std::vector<int> members, judges, group; // a group is the judges of one class
+  std::vector<float> moments, totals;
   std::vector<float> sums, labelled_yes, costs, spare;
 };
 

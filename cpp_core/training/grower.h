@@ -43,7 +43,7 @@ struct Tree {
   std::vector<int32_t> leaf_of;  // [patch]
 };
 
-// `pairs` is [candidate][a, b], and there is a multiple of 16 of them.
+// `pairs` is [candidate][a, b], and there is a multiple of 64 of them.
 Tree grow_tree(const Bag& bag, const int32_t* pairs, int candidates, const Growth& growth);
 
 } // namespace edgevision

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,10 +23,19 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Forest, Stage
 
 RUN = 16  # heads whose patches at one place enter a bag together
+TRIAL, MOST_STRETCH = 2000, 5  # patches on which the stretch is measured, and its limit
 RAREST_SHARE = 0.1  # of the largest class: a smaller one weighs no more than one of this size
 
 Term = tuple[np.ndarray, np.ndarray]  # see cpp_core/training/grower.h
 Tree = tuple[np.ndarray, np.ndarray, np.ndarray]  # tests, children, and answers by leaf
+
+
+class Patches(NamedTuple):
+    starts: np.ndarray  # where each one's first feature is among the crops'
+    local: np.ndarray  # see targets.py
+    centres: np.ndarray
+    seen: np.ndarray  # 2018's k: on the head, and not covered
+    weights: np.ndarray
 
 
 def _classes(recipe: StageRecipe, local: np.ndarray) -> np.ndarray:
@@ -75,15 +85,13 @@ def _term(classes: np.ndarray, values: np.ndarray | None = None) -> Term:
     return classes.astype(np.int8), np.ascontiguousarray(values, np.float32)
 
 
-def _entropy_terms(
-    recipe: StageRecipe, local: np.ndarray, centres: np.ndarray, seen: np.ndarray
-) -> list[Term]:
+def _entropy_terms(recipe: StageRecipe, bag: Patches) -> list[Term]:
     """2017's equation 6 for what the stage estimates, and 2018's equation 3 with `jointly`."""
     assert recipe.bagged
-    terms = [_term(seen)]
+    seen, terms = bag.seen, [_term(bag.seen)]
     jointly = [{name: tolerance} for name, tolerance in recipe.bagged.jointly.items()]
     for group in (recipe.estimates, *jointly):
-        values = field_values(recipe, list(group), local, centres)
+        values = field_values(recipe, list(group), bag.local, bag.centres)
         if f.COLUMN[next(iter(group))] >= f.HEAD_ODDS:
             terms.append(_term(np.where(seen, nearest_class(values[0], (0, 1)), -1)))
             continue
@@ -144,24 +152,28 @@ class Bagger:
         patch, run = np.divmod(np.sort(drawn), len(firsts))
         return patch, firsts[run]
 
+    def _patches(self, heads: np.ndarray, patch: np.ndarray) -> Patches:
+        local, centres = self.local[heads], self.centres[patch]
+        from_disc = np.hypot(*(centres - self.discs[heads, f.HEAD]).T)
+        hidden = from_disc < np.exp(self.discs[heads, f.HEAD_SIZE])
+        if self.recipe.vote != "contour":
+            hidden |= depth_in_contour(local, centres) < 0
+        starts = self.corners[patch] * len(self.local) + heads
+        return Patches(starts, local, centres, ~hidden, self.weights[heads])
+
     def tree(self) -> Tree:
         recipe, settings = self.recipe, self.settings
         patch, first = self._draw_bag()
-        heads = (first[:, None] + np.arange(RUN)).ravel()
-        local, centres = self.local[heads], self.centres[patch.repeat(RUN)]
-        targets, _, tolerance = patch_targets(recipe, local, centres)
+        bag = self._patches((first[:, None] + np.arange(RUN)).ravel(), patch.repeat(RUN))
+        targets, _, tolerance = patch_targets(recipe, bag.local, bag.centres)
         if recipe.vote == "contour":  # 2017, equation 4
-            seen, terms = np.ones(len(heads), bool), [_term(targets[0], targets[1:] / tolerance[1])]
+            terms = [_term(targets[0], targets[1:] / tolerance[1])]
         else:
-            from_disc = np.hypot(*(centres - self.discs[heads, f.HEAD]).T)
-            hidden = from_disc < np.exp(self.discs[heads, f.HEAD_SIZE])
-            seen = ~(hidden | (depth_in_contour(local, centres) < 0))
-            terms = _entropy_terms(recipe, local, centres, seen)
-        weights = self.weights[heads]
+            terms = _entropy_terms(recipe, bag)
         tests, children, leaf_of = _core.grow_tree(
             self.features,
-            self.corners[patch] * len(self.local) + first,
-            weights,
+            bag.starts[::RUN].copy(),
+            bag.weights,
             terms,
             self.in_crop[self.proposer.pairs(settings.candidates)],
             settings.depth,
@@ -171,15 +183,49 @@ class Bagger:
         )
         tests[:, :2] = np.searchsorted(self.in_crop, tests[:, :2])
 
-        answers = _leaf_means(leaf_of, targets, weights * seen)
-        share_seen = _leaf_means(leaf_of, seen[None], weights)[0]
+        weights = bag.weights * bag.seen
+        answers = _leaf_means(leaf_of, targets, weights)
+        share_seen = _leaf_means(leaf_of, bag.seen[None], bag.weights)[0]
         if recipe.vote == "class":  # so a hidden patch votes for no class
             answers *= share_seen
         elif recipe.vote == "mode":  # and one with a wide Gaussian counts for little
             squares = ((targets - answers[:, leaf_of]) / tolerance[:, None])[:-1] ** 2
-            variance = _leaf_means(leaf_of, squares, weights * seen).mean(0)
-            answers[-1] = share_seen / (1 + variance)
+            answers[-1] = share_seen / (1 + _leaf_means(leaf_of, squares, weights).mean(0))
         return tests, children, answers.T
+
+    def _answers(self, forest: Forest, starts: np.ndarray) -> np.ndarray:
+        """By output and patch."""
+        features, rows = self.features.ravel(), self.in_crop.astype(int) * len(self.local)
+        a, b, threshold = rows[forest.tests[:, 0]], rows[forest.tests[:, 1]], forest.tests[:, 2]
+        nodes, starts = np.arange(forest.trees).repeat(len(starts)), np.tile(starts, forest.trees)
+        while (walking := np.flatnonzero(nodes >= 0)).size:
+            node, start = nodes[walking], starts[walking]
+            difference = (features[start + a[node]] - features[start + b[node]]).view(np.int8)
+            nodes[walking] = forest.children[2 * node + (difference > threshold[node])]
+        sums = forest.leaves[~nodes].reshape(forest.trees, -1, len(forest.step)).sum(0)
+        return (forest.bias + sums * forest.step).T
+
+    def stretched(self, forest: Forest) -> Forest:
+        """Undoes the pull of a leaf's mean toward the mean of all, which more votes never cure."""
+        heads, patch = (self.rng.integers(len(of), size=TRIAL) for of in (self.local, self.centres))
+        trial = self._patches(heads, patch)
+        targets = patch_targets(self.recipe, trial.local, trial.centres)[0]
+        answers = self._answers(forest, trial.starts)
+        weights = trial.weights * trial.seen
+        if self.recipe.vote == "mode":
+            answers, weights = answers[:-1], weights * np.maximum(answers[-1], 0)
+        step, bias = np.array(forest.step), np.array(forest.bias)
+        for output in range(len(answers)):
+            known = ~np.isnan(targets[output]) & (weights > 0)
+            if known.sum() < RUN:
+                continue
+            both, own = np.array([targets[output], answers[output]])[:, known], weights[known]
+            (spread, shared), _ = np.cov(both, aweights=own, bias=True)
+            target, answer = np.average(both, 1, own)
+            stretch = np.clip(spread / max(shared, 1e-12), 1, MOST_STRETCH)
+            step[output] *= stretch
+            bias[output] = target + stretch * (bias[output] - answer)
+        return replace(forest, step=step.tolist(), bias=bias.tolist())
 
 
 def joined(trees: Sequence[Tree]) -> Forest:
@@ -195,7 +241,7 @@ def joined(trees: Sequence[Tree]) -> Forest:
     return Forest(
         len(trees),
         tests[order],
-        np.rint((answers - middle) / step).astype(np.int8),
+        np.rint((answers - middle) / step).astype(np.int8, order="C"),
         (step / len(trees)).tolist(),
         middle.tolist(),
         children.reshape(-1, 2)[order].ravel().astype(np.int32),
@@ -207,4 +253,5 @@ def bag(
 ) -> Forest:
     bagger = Bagger(recipe, stage, blocks, rng)
     trees = tqdm(range(bagger.settings.trees), stage.name, leave=False, disable=None)
-    return joined([bagger.tree() for _ in trees])
+    forest = joined([bagger.tree() for _ in trees])
+    return bagger.stretched(forest) if recipe.vote in ("mode", "either") else forest

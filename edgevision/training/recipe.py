@@ -90,9 +90,9 @@ class Bagged(Settings):
     trees: int = Field(gt=0)
     depth: int = Field(15, ge=1, le=32)
     bag: float = Field(0.1, gt=0, le=1)  # the share of all patches that a tree learns from
-    candidates: int = Field(512, gt=0, le=8192, multiple_of=16)
-    judges: int = Field(400, gt=1)  # the most patches on which a node compares them
-    leaf: int = Field(20, gt=0, le=100_000)  # the fewest patches in one
+    candidates: int = Field(512, gt=0, le=8192, multiple_of=64)
+    judges: int = Field(1000, gt=1)  # the most patches on which a node compares them
+    leaf: int = Field(10, gt=0, le=100_000)  # the fewest patches in one
     covered: float = Field(0, ge=0, le=1)  # the share of heads that are partly hidden
     jointly: dict[str, PositiveFloat] = {}  # like `estimates`, but they only guide the splits
 

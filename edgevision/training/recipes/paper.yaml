@@ -28,7 +28,7 @@ find:
 read:
   - name: contour
     crop: {anchor: head, span: 1.7, size: 128, patch: 15, scattered: 200,
-           rectangles: &shapes [[2, 2], [4, 4], [8, 8]], channels: &of_2017 [grey, sobel, hog]}
+           rectangles: &shapes [[4, 4], [8, 4], [4, 8], [8, 8]], channels: &of_2017 [grey, sobel, hog]}
     estimates: {ellipse_x: 1, ellipse_y: 1, half_width: 1, half_height: 1}
     vote: contour
     settings: [0.2, 0.44, 0.565]
@@ -48,7 +48,6 @@ read:
     vote: class
     settings: &five [-90, -45, 0, 45, 90]
     under: {yaw: &between_three [-28, 28]}
-    overlap: 14
     samples: 11000
     bagged: *for_pose
   - name: L3
@@ -57,7 +56,6 @@ read:
     vote: class
     settings: *three
     under: {yaw: &between_five [-67.5, -22.5, 22.5, 67.5]}
-    overlap: 8
     samples: 11000
     bagged: *for_pose
   - name: L4
@@ -66,7 +64,6 @@ read:
     vote: class
     settings: *five
     under: {yaw: *between_five, pitch: *between_three}
-    overlap: 14
     samples: 11000
     bagged: *for_pose
   - name: L5
@@ -76,7 +73,6 @@ read:
     settings: [8, 8, 0.1, 0.1]
     neighbours: 9
     under: {yaw: *between_five, pitch: *between_five}
-    overlap: 8
     samples: 11000
     bagged: {trees: 80, covered: 0.1, jointly: {smile_odds: 1}}
   # Stands in for the papers' Haar detectors of the mouth and eyes.
@@ -95,7 +91,7 @@ read:
     estimates: {smile_odds: 1}
     vote: either
     samples: 20000
-    bagged: &for_smile {trees: 40, candidates: 2000}
+    bagged: &for_smile {trees: 40, candidates: 1984}
   - name: eyes
     crop: {anchor: eyes, span: 0.64, size: 80, upright: true, mirror: true, patch: 15, scattered: 200,
            rectangles: *shapes, channels: *of_2018}
