@@ -17,6 +17,13 @@ namespace py = pybind11;
 
 template <typename Value> using Array = py::array_t<Value, py::array::c_style>;
 
+// For the calls of every frame: pybind11 makes an empty array for each argument that is declared as
+// one, so those take a handle.
+template <typename Checked> Checked borrow(py::handle argument) {
+  if (!Checked::check_(argument)) throw py::type_error("an array has the wrong type or strides");
+  return py::reinterpret_borrow<Checked>(argument);
+}
+
 constexpr py::ssize_t kAny = -1;
 
 inline void require_shape(const py::array& array, std::initializer_list<py::ssize_t> shape,

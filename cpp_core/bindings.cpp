@@ -1,7 +1,6 @@
 // The core as Python sees it; edgevision/_core.pyi documents the calls.
 #include <chrono>
 #include <mutex>
-#include <optional>
 
 #include "arrays.h"
 #include "reader.h"
@@ -11,10 +10,25 @@ namespace {
 
 using namespace pybind11::literals;
 
+template <typename Value> Array<Value> row_in(py::handle argument, int count) {
+  auto array = borrow<Array<Value>>(argument);
+  require_shape(array, {count}, "an array needs a value for each head or stage");
+  return array;
+}
+
+// Made by NumPy, since pybind11's constructors put the shape on the heap.
+py::object table_of(const float* values, size_t rows, size_t columns) {
+  const py::object empty = py::module_::import("numpy").attr("empty");
+  py::object table = empty(py::make_tuple(rows, columns), py::dtype::of<float>());
+  std::copy_n(values, rows * columns, borrow<Array<float>>(table).mutable_data());
+  return table;
+}
+
 // A reader, with the pixels that it borrows kept alive, and a lock in place of the GIL.
 class SharedReader {
 public:
-  void show(const py::array_t<uint8_t, 0>& frame) {
+  void show(py::handle picture) {
+    const auto frame = borrow<py::array_t<uint8_t, 0>>(picture);
     const bool colour = frame.ndim() == 3;
     require(frame.ndim() == 2 || (colour && frame.shape(2) == 3), "a frame is grey or BGR");
     const int channels = colour ? 3 : 1;
@@ -29,51 +43,60 @@ public:
     hold(stack, image(stack, 1, 1), int(stack.shape(0)), stack.strides(0));
   }
 
-  std::vector<double> run(const std::vector<const Stage*>& stages, Array<float>& heads,
-                          const std::optional<Array<int32_t>>& image_of, bool plain) {
+  void run(const py::object& chain, py::handle rows, py::handle images, bool plain,
+           py::handle seconds) {
+    auto heads = borrow<Array<float>>(rows);
     const int count = count_heads(heads);
-    if (image_of) require_shape(*image_of, {count}, "each head needs its image");
-    for (const Stage* stage : stages) require(stage != nullptr, "a stage is None");
-    auto* rows = reinterpret_cast<Head*>(heads.mutable_data());
-    std::vector<double> seconds;
+    const py::tuple held(chain); // keeps the stages alive without the GIL
+    thread_local std::vector<const Stage*> stages;
+    stages.clear();
+    for (const py::handle stage : held) {
+      require(py::isinstance<Stage>(stage), "a stage is not a Stage");
+      stages.push_back(stage.cast<const Stage*>());
+    }
+    const int32_t* image_of = images.is_none() ? nullptr : row_in<int32_t>(images, count).data();
+    double* spent =
+        seconds.is_none() ? nullptr : row_in<double>(seconds, int(stages.size())).mutable_data();
+    auto* first = reinterpret_cast<Head*>(heads.mutable_data());
     unlocked([&] {
-      for (const Stage* stage : stages) {
+      for (size_t i = 0; i < stages.size(); ++i) {
         const auto start = std::chrono::steady_clock::now();
-        reader.run(*stage, rows, image_of ? image_of->data() : nullptr, count, plain);
-        seconds.push_back(
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        reader.run(*stages[i], first, image_of, count, plain);
+        const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+        if (spent != nullptr) spent[i] += taken.count();
       }
     });
-    return seconds;
   }
 
-  Array<float> scan(const Stage& stage, const Array<float>& windows) {
+  py::object scan(const Stage& stage, py::handle rows) {
+    const auto windows = borrow<Array<float>>(rows);
     require_shape(windows, {kAny, 6}, "windows need a row of six numbers each");
-    std::vector<Proposal> found;
+    thread_local std::vector<Proposal> found;
+    found.clear();
     unlocked([&] {
-      const auto* rows = reinterpret_cast<const Window*>(windows.data());
-      for (int i = 0; i < windows.shape(0); ++i) reader.scan(stage, rows[i], i, found);
+      const auto* first = reinterpret_cast<const Window*>(windows.data());
+      for (int i = 0; i < windows.shape(0); ++i) reader.scan(stage, first[i], i, found);
     });
-    return Array<float>({py::ssize_t(found.size()), py::ssize_t(5)},
-                        reinterpret_cast<const float*>(found.data()));
+    return table_of(reinterpret_cast<const float*>(found.data()), found.size(), 5);
   }
 
-  void glimpse(const Array<float>& heads, Array<uint8_t>& glimpses) {
-    const int count = count_glimpsed(heads, glimpses);
-    auto* out = reinterpret_cast<Glimpse*>(glimpses.mutable_data());
+  void glimpse(py::handle rows, py::handle bytes) {
+    const auto heads = borrow<Array<float>>(rows);
+    auto* glimpses = reinterpret_cast<Glimpse*>(glimpses_of(heads, bytes).mutable_data());
+    const int count = count_heads(heads);
     unlocked([&] {
-      for (int i = 0; i < count; ++i) reader.glimpse(heads_in(heads)[i], out[i]);
+      for (int i = 0; i < count; ++i) reader.glimpse(heads_in(heads)[i], glimpses[i]);
     });
   }
 
-  void follow(Array<float>& heads, const Array<uint8_t>& glimpses, Array<float>& changes) {
-    const int count = count_glimpsed(heads, glimpses);
-    require_shape(changes, {count}, "each head needs room for its change");
-    auto* rows = reinterpret_cast<Head*>(heads.mutable_data());
-    const auto* earlier = reinterpret_cast<const Glimpse*>(glimpses.data());
-    float* out = changes.mutable_data();
+  void follow(py::handle rows, py::handle bytes, py::handle changes) {
+    auto heads = borrow<Array<float>>(rows);
+    const auto* glimpses = reinterpret_cast<const Glimpse*>(glimpses_of(heads, bytes).data());
+    const int count = count_heads(heads);
+    auto* first = reinterpret_cast<Head*>(heads.mutable_data());
+    auto* out = row_in<float>(changes, count).mutable_data();
     unlocked([&] {
-      for (int i = 0; i < count; ++i) out[i] = reader.follow(earlier[i], rows[i]);
+      for (int i = 0; i < count; ++i) out[i] = reader.follow(glimpses[i], first[i]);
     });
   }
 
@@ -92,9 +115,10 @@ public:
   }
 
 private:
-  static int count_glimpsed(const Array<float>& heads, const Array<uint8_t>& glimpses) {
+  static Array<uint8_t> glimpses_of(const Array<float>& heads, py::handle bytes) {
+    auto glimpses = borrow<Array<uint8_t>>(bytes);
     require_shape(glimpses, {count_heads(heads), sizeof(Glimpse)}, "each head needs its glimpse");
-    return count_heads(heads);
+    return glimpses;
   }
 
   static Image image(const py::array& array, int axis, int channels) {
@@ -122,17 +146,18 @@ private:
   std::mutex busy;
 };
 
-std::vector<int> best_apart(const Array<float>& heads, float reach, float ratio) {
-  std::vector<Proposal> proposals;
+py::list best_apart(py::handle rows, float reach, float ratio) {
+  const auto heads = borrow<Array<float>>(rows);
+  thread_local std::vector<Proposal> proposals;
+  proposals.clear();
   for (int i = 0; i < count_heads(heads); ++i) {
     const Head& head = heads_in(heads)[i];
     if (std::isnan(head[kHeadX] + head[kHeadY] + head[kHeadSize] + head[kHeadOdds])) continue;
     proposals.push_back({head[kHeadX], head[kHeadY], head[kHeadSize], head[kHeadOdds], float(i)});
   }
   suppress(proposals, reach, ratio);
-  std::vector<int> kept;
-  kept.reserve(proposals.size());
-  for (const Proposal& proposal : proposals) kept.push_back(int(proposal.window));
+  const py::list kept(proposals.size());
+  for (size_t i = 0; i < proposals.size(); ++i) kept[i] = int(proposals[i].window);
   return kept;
 }
 
@@ -147,17 +172,16 @@ PYBIND11_MODULE(_core, module) {
   bind_stages(module);
   py::class_<SharedReader>(module, "Reader")
       .def(py::init())
-      .def("show", &SharedReader::show, "frame"_a.noconvert())
+      .def("show", &SharedReader::show, "frame"_a)
       .def("show_stack", &SharedReader::show_stack, "stack"_a.noconvert())
-      .def("run", &SharedReader::run, "stages"_a, "heads"_a.noconvert(),
-           "image_of"_a.noconvert() = py::none(), "plain"_a = false)
-      .def("scan", &SharedReader::scan, "stage"_a, "windows"_a.noconvert())
-      .def("glimpse", &SharedReader::glimpse, "heads"_a.noconvert(), "glimpses"_a.noconvert())
-      .def("follow", &SharedReader::follow, "heads"_a.noconvert(), "glimpses"_a.noconvert(),
-           "changes"_a.noconvert())
+      .def("run", &SharedReader::run, "stages"_a, "heads"_a, "image_of"_a = py::none(),
+           "plain"_a = false, "seconds"_a = py::none())
+      .def("scan", &SharedReader::scan, "stage"_a, "windows"_a)
+      .def("glimpse", &SharedReader::glimpse, "heads"_a, "glimpses"_a)
+      .def("follow", &SharedReader::follow, "heads"_a, "glimpses"_a, "changes"_a)
       .def("sample", &SharedReader::sample, "stage"_a, "heads"_a.noconvert(),
            "image_of"_a.noconvert(), "patch_of"_a.noconvert(), "out"_a.noconvert());
-  module.def("best_apart", &best_apart, "heads"_a.noconvert(), "reach"_a, "ratio"_a);
+  module.def("best_apart", &best_apart, "heads"_a, "reach"_a, "ratio"_a);
   bind_training(module);
 }
 

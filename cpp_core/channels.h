@@ -11,6 +11,7 @@
 
 #include "filters.h"
 #include "picture.h"
+#include "simd.h"
 
 namespace edgevision {
 
@@ -33,17 +34,17 @@ struct Grid {
 
 class Channels {
 public:
-  // Bytes after the features that `compute` may read and write.
+  // Features after the last that may be read and written.
   static int slack(const Grid& grid, const std::vector<Rectangle>& rectangles);
-  void compute(const Crop& crop, const Filters& filters, const std::vector<Rectangle>& rectangles,
+  // The features of a stage's first rectangle.
+  void compute(const Crop& crop, const Filters& filters, const Rectangle& rectangle,
                uint8_t* features);
+  // Those of the others, from them. Each feature is `lanes` bytes, one for each of as many crops.
+  static void add_rectangles(const Grid& grid, const std::vector<Rectangle>& rectangles, int lanes,
+                             uint8_t* features);
 
 private:
-  void sum_cells(const Crop& crop, const Grid& grid);
-  void blur(const Grid& grid, int channel, std::vector<int16_t>& blurred);
-  void normalise(const Grid& grid, uint8_t* cells);
-
-  std::vector<int16_t> sums, contrast, brightness, line;
+  std::vector<I16> sums; // of the last few rows of cells
   std::vector<float> grey;
 };
 

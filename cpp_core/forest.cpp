@@ -47,6 +47,7 @@ template <int kDepth, int kOutputs>
 void sum_leaves(const Forest& forest, const Probe* probes, const uint8_t* features,
                 LaneSums& sums) {
   constexpr int kTreesPerFlush = 256; // 256 bytes cannot overflow 16 bits
+  constexpr int kAhead = 4096;        // bytes: the hardware stops prefetching at the end of a page
   const int outputs = kOutputs != 0 ? kOutputs : forest.outputs;
   const int8_t* table = forest.leaves.data();
   for (int output = 0; output < outputs; ++output) sums[output].fill(0);
@@ -54,8 +55,10 @@ void sum_leaves(const Forest& forest, const Probe* probes, const uint8_t* featur
     std::array<I16, kOutputs != 0 ? kOutputs : kMostOutputs> low{}, high{};
     for (int left = std::min(kTreesPerFlush, forest.trees - first); left > 0; --left) {
       const Path<kDepth> path(probes, features);
+      prefetch(probes, kAhead / 2);
       probes += kDepth;
       for (int output = 0; output < outputs; ++output, table += 1 << kDepth) {
+        prefetch(table, kAhead);
         const I8 leaf = path.leaf(table);
         low[output] += widen_low(leaf);
         high[output] += widen_high(leaf);
@@ -187,6 +190,8 @@ void walk_vector(const Forest& forest, const Probe* probes, const uint8_t* featu
   at_depth(forest.depth, [&](auto depth) {
     if (forest.outputs == 1) return sum_leaves<depth, 1>(forest, probes, features, sums);
     if (forest.outputs == 2) return sum_leaves<depth, 2>(forest, probes, features, sums);
+    if (forest.outputs == 4) return sum_leaves<depth, 4>(forest, probes, features, sums);
+    if (forest.outputs == 6) return sum_leaves<depth, 6>(forest, probes, features, sums);
     return sum_leaves<depth, 0>(forest, probes, features, sums);
   });
 }

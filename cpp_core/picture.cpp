@@ -1,6 +1,7 @@
 #include "picture.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "simd.h"
@@ -9,9 +10,18 @@ namespace edgevision {
 namespace {
 
 constexpr int kBlockWidth = 16, kBlockHeight = 8;
+constexpr int kLongRow = 256;       // pixels; the hardware prefetches along longer ones
+constexpr int kBand = 48;           // rows of a crop that are cut together, and fit the first cache
 constexpr double kWidestStep = 1.6; // level pixels per crop pixel; beyond it, bilinear aliases
 
 int blocks(int pixels, int block) { return (pixels + block - 1) / block; }
+
+void prefetch_rows(const uint8_t* corner, ptrdiff_t stride, int bytes, int rows) {
+  for (; rows > 0; --rows, corner += stride) {
+    for (int at = 0; at < bytes; at += kCacheLine) prefetch(corner, at);
+    prefetch(corner, bytes - 1);
+  }
+}
 
 int32_t fixed(double pixels) { return int32_t(std::lround(pixels * 65536)); }
 
@@ -35,8 +45,8 @@ public:
   }
 
   // `row_at(i)` is row i, from the pixel at the run's least x and y; `x` and `y` are their
-  // fractions.
-  template <bool kRolled, typename RowAt>
+  // fractions. `kRows` is `rows`, or 0 for any number.
+  template <int kRows, typename RowAt>
   [[gnu::always_inline]] [[nodiscard]] I16 read(RowAt row_at, U16 x, U16 y) const {
     const I16 at_x = along_x + (I16)(x >> (16 - kFraction));
     const I16 at_y = along_y + (I16)(y >> (16 - kFraction));
@@ -44,19 +54,15 @@ public:
     const auto pairs_in = [&](int row) { return look_up(row_at(row), pairs); };
     I8 upper = pairs_in(0), lower = pairs_in(1);
     I16 below = at_y >> kFraction;
-    for (int row = 2; kRolled && row < rows; ++row, below -= 1) {
+    for (int row = 2; row < (kRows != 0 ? kRows : rows); ++row, below -= 1) {
       const I8 further = (I8)(below > 0);
       upper = choose(further, lower, upper);
       lower = choose(further, pairs_in(row), lower);
     }
     const I16 across = (at_x >> (kFraction - 7)) & 127,
               down = (I16)((U16)at_y << (16 - kFraction) >> 1);
-    const auto between = [&](I8 two) {
-      const I16 left = (I16)((U16)two & 255), right = (I16)((U16)two >> 8);
-      return (left << 7) + (right - left) * across;
-    };
-    const I16 top = between(upper);
-    return (top + scaled(between(lower) - top, down) + 64) >> 7;
+    const I16 top = blend_pairs((U8)upper, across), bottom = blend_pairs((U8)lower, across);
+    return (top + scaled(bottom - top, down) + 64) >> 7;
   }
 
   const int32_t lead_x, lead_y; // from the first pixel to the least x and y
@@ -74,22 +80,23 @@ struct Path {
 
 // Goes down one strip of columns after another. In a crop that is not rolled, a run lies between
 // two rows and its columns stay the same all the way down, so the compiler works them out once.
-template <bool kRolled, typename RowsAt>
-[[gnu::always_inline]] inline void fill_strips(Crop& crop, const Run run, Path path,
+template <int kRows, typename RowsAt>
+[[gnu::always_inline]] inline void fill_strips(Crop& crop, int top, const Run run, Path path,
                                                RowsAt rows_at) {
-  const int width = crop.width, height = crop.height;
+  constexpr bool kRolled = kRows != 2;
+  const int width = crop.width, height = std::min(kBand, crop.height - top);
   const int32_t next_y = kRolled ? path.next_y : 0, lower_x = kRolled ? path.lower_x : 0;
   const ptrdiff_t spacing = crop.spacing();
   const auto fraction = [](int32_t at) { return U16{} + uint16_t(at); };
   for (int u = 0; u < width; u += kLanes, path.x += 2 * path.next_x, path.y += 2 * next_y) {
-    uint8_t* out = crop.row(0) + u;
+    uint8_t* out = crop.row(top) + u;
     int32_t x = path.x, y = path.y;
     U16 within_x = fraction(x), within_y = fraction(y);
     for (int v = 0; v < height; ++v, out += spacing, x += lower_x, y += path.lower_y) {
-      const I16 first = run.read<kRolled>(rows_at(x >> 16, y >> 16), within_x, within_y);
+      const I16 first = run.read<kRows>(rows_at(x >> 16, y >> 16), within_x, within_y);
       const I16 second =
-          run.read<kRolled>(rows_at((x + path.next_x) >> 16, (y + next_y) >> 16),
-                            within_x + fraction(path.next_x), within_y + fraction(next_y));
+          run.read<kRows>(rows_at((x + path.next_x) >> 16, (y + next_y) >> 16),
+                          within_x + fraction(path.next_x), within_y + fraction(next_y));
       store(out, narrow(first, second));
       within_x += fraction(lower_x);
       within_y += fraction(path.lower_y);
@@ -98,12 +105,19 @@ template <bool kRolled, typename RowsAt>
 }
 
 template <typename RowsAt>
-[[gnu::always_inline]] inline void fill(Crop& crop, const Run& run, const Path& path,
-                                        RowsAt rows_at) {
-  if (path.next_y == 0 && path.lower_x == 0 && run.rows == 2) {
-    fill_strips<false>(crop, run, path, rows_at);
-  } else {
-    fill_strips<true>(crop, run, path, rows_at);
+[[gnu::always_inline]] inline void fill(Crop& crop, const Run& run, Path path, RowsAt rows_at) {
+  for (int top = 0; top < crop.height; top += kBand) {
+    if (path.next_y == 0 && path.lower_x == 0 && run.rows == 2) {
+      fill_strips<2>(crop, top, run, path, rows_at);
+    } else if (run.rows == 3) {
+      fill_strips<3>(crop, top, run, path, rows_at);
+    } else if (run.rows == 4) {
+      fill_strips<4>(crop, top, run, path, rows_at);
+    } else {
+      fill_strips<0>(crop, top, run, path, rows_at);
+    }
+    path.x += kBand * path.lower_x;
+    path.y += kBand * path.lower_y;
   }
   for (int v = 0; v < crop.height; ++v) {
     uint8_t* out = crop.row(v);
@@ -138,24 +152,44 @@ void Picture::show(const Image& next) {
   for (Level& level : levels) std::fill(level.made.begin(), level.made.end(), 0);
 }
 
-void Picture::make(int level, int left, int top, int right, int bottom) {
+template <typename Visit>
+void Picture::each_missing(int level, int left, int top, int right, int bottom, Visit visit) {
   Level& to = levels[level];
   const int last = std::min(right, to.width - 1) / kBlockWidth;
   for (int y = top / kBlockHeight; y <= std::min(bottom, to.height - 1) / kBlockHeight; ++y) {
     uint8_t* made = &to.made[size_t(y) * to.blocks_across];
     for (int x = left / kBlockWidth; x <= last; ++x) {
       if (made[x] != 0) continue;
-      const int first = x;
-      for (; x <= last && made[x] == 0; ++x) made[x] = 1;
-      const int x0 = first * kBlockWidth, x1 = std::min(x * kBlockWidth, to.width) - 1;
-      const int y0 = y * kBlockHeight, y1 = std::min(y0 + kBlockHeight, to.height) - 1;
-      if (level == 0) {
-        convert(x0, y0, x1, y1);
-      } else {
-        halve(level, x0, y0, x1, y1);
-      }
+      const int first = x, y0 = y * kBlockHeight;
+      while (x <= last && made[x] == 0) ++x;
+      const bool done = visit(first * kBlockWidth, y0, std::min(x * kBlockWidth, to.width) - 1,
+                              std::min(y0 + kBlockHeight, to.height) - 1);
+      if (done) std::fill(made + first, made + x, 1);
     }
   }
+}
+
+// A fresh frame is in main memory, and a head's rows are too short for the hardware to prefetch. So
+// all that is missing is asked for first, and then made.
+void Picture::make(int level, int left, int top, int right, int bottom) {
+  int x0 = INT_MAX, y0 = INT_MAX, x1 = 0, y1 = 0;
+  each_missing(level, left, top, right, bottom, [&](int l, int t, int r, int b) {
+    x0 = std::min(x0, l), y0 = std::min(y0, t), x1 = std::max(x1, r), y1 = b;
+    if (r - l > kLongRow) return false;
+    const Level& to = levels[level];
+    prefetch_rows(&to.grey[size_t(t) * to.stride + l], to.stride, r + 1 - l, b + 1 - t);
+    if (level == 0) {
+      prefetch_rows(image.pixels + t * image.stride + ptrdiff_t(l) * image.channels, image.stride,
+                    (r + 1 - l) * image.channels, b + 1 - t);
+    }
+    return false;
+  });
+  if (x0 == INT_MAX) return;
+  if (level > 0) make(level - 1, 2 * x0, 2 * y0, 2 * x1 + 1, 2 * y1 + 1);
+  each_missing(level, x0, y0, x1, y1, [&](int l, int t, int r, int b) {
+    level == 0 ? convert(l, t, r, b) : halve(level, l, t, r, b);
+    return true;
+  });
 }
 
 void Picture::convert(int left, int top, int right, int bottom) {
@@ -167,12 +201,9 @@ void Picture::convert(int left, int top, int right, int bottom) {
       std::memcpy(grey + left, from + left, right + 1 - left);
       continue;
     }
-    // A fresh frame is in main memory, and rows this short defeat the hardware's prefetcher.
-    const uint8_t* ahead =
-        image.pixels + std::min(y + kBlockHeight, image.height - 1) * image.stride;
     int x = left;
     for (; x + kLanes - 1 <= right; x += kLanes) {
-      __builtin_prefetch(ahead + 3 * x);
+      prefetch(from + 3 * x, image.stride);
       store(grey + x, luma(from + 3 * x));
     }
     for (; x <= right; ++x) {
@@ -183,7 +214,6 @@ void Picture::convert(int left, int top, int right, int bottom) {
 }
 
 void Picture::halve(int level, int left, int top, int right, int bottom) {
-  make(level - 1, 2 * left, 2 * top, 2 * right + 1, 2 * bottom + 1);
   const Level& from = levels[level - 1];
   Level& to = levels[level];
   for (int y = top; y <= bottom; ++y) {
@@ -216,7 +246,12 @@ void Picture::cut(const Placement& where, Crop& crop) {
   const double reach_y = std::abs(right_y) * half_width + std::abs(down_y) * half_height + 0.1;
   const auto column = [&](double at) { return std::clamp(int(at), 0, from.width - 1); };
   const auto row = [&](double at) { return std::clamp(int(at), 0, from.height - 1); };
-  make(level, column(x - reach_x), row(y - reach_y), column(x + reach_x) + 1, row(y + reach_y) + 1);
+  const int x0 = column(x - reach_x), x1 = column(x + reach_x) + 1;
+  const int y0 = row(y - reach_y), y1 = row(y + reach_y) + 1;
+  make(level, x0, y0, x1, y1);
+  if (crop.height <= kBand) {
+    prefetch_rows(&from.grey[size_t(y0) * from.stride + x0], from.stride, x1 + 1 - x0, y1 + 1 - y0);
+  }
 
   const Run run(right_x, right_y);
   const Path path = {fixed(x - right_x * half_width - down_x * half_height) + run.lead_x,

@@ -50,6 +50,9 @@ private:
     std::vector<uint8_t> grey, made;
   };
   void make(int level, int left, int top, int right, int bottom); // bounds are inclusive
+  // Calls `visit` with the bounds of each run of blocks to make; it returns whether it made them.
+  template <typename Visit>
+  void each_missing(int level, int left, int top, int right, int bottom, Visit visit);
   void convert(int left, int top, int right, int bottom);
   void halve(int level, int left, int top, int right, int bottom);
 

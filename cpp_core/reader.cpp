@@ -29,76 +29,87 @@ void Reader::turn_to(int image) {
 
 void Reader::compute_lane(const Stage& stage, const View& view, int lane) {
   // An odd number of cache lines apart, so that the lanes do not evict one another.
-  const int bytes = stage.crop_features() + Channels::slack(stage.grid(), stage.rectangles);
-  lane_spacing = size_t((bytes / 64 + 1) | 1) * 64;
-  planar.resize(std::max(planar.size(), kLanes * lane_spacing));
+  const int slack = Channels::slack(stage.grid(), stage.rectangles);
+  lane_spacing = size_t(((stage.grid().plane() + slack) / 64 + 1) | 1) * 64;
+  planar.resize(
+      std::max({planar.size(), kLanes * lane_spacing, size_t(stage.crop_features() + slack)}));
   crop.resize(stage.size, stage.size);
   picture.cut(stage.place(view), crop);
-  channels.compute(crop, stage.filters, stage.rectangles, &planar[lane * lane_spacing]);
+  channels.compute(crop, stage.filters, stage.rectangles[0], &planar[lane * lane_spacing]);
 }
 
-void Reader::interleave(int features, int lanes) {
-  interleaved.resize(std::max(interleaved.size(), size_t(whole_vectors(features)) * kLanes));
+void Reader::interleave(const Stage& stage, int lanes) {
+  const Grid grid = stage.grid();
+  const int features = stage.crop_features() + Channels::slack(grid, stage.rectangles);
+  interleaved.resize(std::max(interleaved.size(), size_t(features)));
   std::array<const uint8_t*, kLanes> from;
   for (int lane = 0; lane < kLanes; ++lane) from[lane] = &planar[(lane % lanes) * lane_spacing];
-  uint8_t* to = interleaved.data();
-  for (int feature = 0; feature < features; feature += kLanes) {
-    std::array<U8, kLanes> block;
-#pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane) block[lane] = load<U8>(from[lane] + feature);
-    transpose(block);
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i, to += kLanes) store(to, block[i]);
+  U8* to = interleaved.data();
+  for (int feature = 0; feature < grid.plane(); feature += kLanes, to += kLanes) {
+    transpose([&](int lane) { return load<U8>(from[lane] + feature); }, to);
   }
+  Channels::add_rectangles(grid, stage.rectangles, kLanes, (uint8_t*)interleaved.data());
 }
 
+// A vector is filled with heads of one branch, and then of others that fit in whole, so that each
+// forest is walked as seldom as it can be and few vectors are made.
 void Reader::run(const Stage& stage, Head* heads, const int32_t* image_of, int count, bool plain) {
   views.clear();
-  branch_of.clear();
+  queues.resize(std::max(queues.size(), stage.branches.size()));
+  for (std::vector<int>& queue : queues) queue.clear();
   for (int i = 0; i < count; ++i) {
-    branch_of.push_back(stage.branch_for(heads[i], views.emplace_back(heads[i], stage.framing)));
+    const int branch = stage.branch_for(heads[i], views.emplace_back(heads[i], stage.framing));
+    if (branch >= 0) queues[branch].push_back(i);
   }
-  for (size_t branch = 0; branch < stage.branches.size(); ++branch) {
-    queue.clear();
-    for (int i = 0; i < count; ++i) {
-      if (branch_of[i] == int(branch)) queue.push_back(i);
+  while (true) {
+    std::array<int, kLanes> members, branch_of;
+    int lanes = 0;
+    for (int branch = 0; branch < int(stage.branches.size()); ++branch) {
+      std::vector<int>& queue = queues[branch];
+      const int taken = std::min(kLanes, int(queue.size()));
+      if (lanes + taken > kLanes) continue;
+      for (const int end = lanes + taken; lanes < end; ++lanes, queue.pop_back()) {
+        members[lanes] = queue.back();
+        branch_of[lanes] = branch;
+        turn_to(image_of != nullptr ? image_of[queue.back()] : 0);
+        compute_lane(stage, views[queue.back()], lanes);
+      }
     }
-    for (int first = 0; first < int(queue.size()); first += kLanes) {
-      run_batch(stage, stage.branches[branch], heads, image_of, &queue[first],
-                std::min(kLanes, int(queue.size()) - first), plain);
+    if (lanes == 0) return;
+    interleave(stage, lanes);
+    for (int first = 0, end = 0; first < lanes; first = end) {
+      while (end < lanes && branch_of[end] == branch_of[first]) ++end;
+      walk(stage, stage.branches[branch_of[first]], first, end, plain);
+    }
+    const size_t patches = stage.patches.size();
+    for (int lane = 0; lane < lanes; ++lane) {
+      count_votes(stage, views[members[lane]], &answers[lane * patches], &answers[kLanes * patches],
+                  heads[members[lane]]);
     }
   }
 }
 
-void Reader::run_batch(const Stage& stage, const Branch& branch, Head* heads,
-                       const int32_t* image_of, const int* members, int lanes, bool plain) {
-  for (int lane = 0; lane < lanes; ++lane) {
-    turn_to(image_of != nullptr ? image_of[members[lane]] : 0);
-    compute_lane(stage, views[members[lane]], lane);
-  }
-  interleave(stage.crop_features(), lanes);
-
+// Fills the answers of the lanes from `first` up to `end`.
+void Reader::walk(const Stage& stage, const Branch& branch, int first, int end, bool plain) {
   const Forest& forest = branch.forest;
   const size_t patches = stage.patches.size();
   answers.resize(std::max(answers.size(), (kLanes + 1) * patches));
+  const bool by_lane = plain || forest.depth == 0;
   LaneSums sums;
   for (size_t patch = 0; patch < patches; ++patch) {
     const auto [x, y] = stage.patches[patch];
-    const uint8_t* corner = &interleaved[size_t(y * stage.grid().row() + x) * kLanes];
-    if (plain || forest.depth == 0) {
-      walk_plain(forest, branch.probes.data(), corner, lanes, sums);
+    const auto* corner = (const uint8_t*)&interleaved[y * stage.grid().row() + x];
+    if (by_lane) {
+      walk_plain(forest, branch.probes.data(), corner + first, end - first, sums);
     } else {
       walk_vector(forest, branch.probes.data(), corner, sums);
     }
-    for (int lane = 0; lane < lanes; ++lane) {
+    for (int lane = first; lane < end; ++lane) {
       for (int i = 0; i < forest.outputs; ++i) {
-        answers[lane * patches + patch][i] = forest.bias[i] + forest.step[i] * float(sums[i][lane]);
+        const auto sum = float(sums[i][by_lane ? lane - first : lane]);
+        answers[lane * patches + patch][i] = forest.bias[i] + forest.step[i] * sum;
       }
     }
-  }
-  for (int lane = 0; lane < lanes; ++lane) {
-    count_votes(stage, views[members[lane]], &answers[lane * patches], &answers[kLanes * patches],
-                heads[members[lane]]);
   }
 }
 
@@ -117,6 +128,7 @@ void Reader::sample(const Stage& stage, const Head* heads, const int32_t* image_
       compute_lane(stage, view, 0);
       const auto [x, y] = stage.patches[patch_of[i]];
       const Grid grid = stage.grid();
+      Channels::add_rectangles(grid, stage.rectangles, 1, planar.data());
       uint8_t* to = &chunk[size_t(i - first) * padded];
       for (size_t rectangle = 0; rectangle < stage.rectangles.size(); ++rectangle) {
         const uint8_t* from = &planar[rectangle * grid.plane() + size_t(y) * grid.row() + x];

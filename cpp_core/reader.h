@@ -53,9 +53,8 @@ public:
 private:
   void turn_to(int image);
   void compute_lane(const Stage& stage, const View& view, int lane);
-  void interleave(int features, int lanes);
-  void run_batch(const Stage& stage, const Branch& branch, Head* heads, const int32_t* image_of,
-                 const int* members, int lanes, bool plain);
+  void interleave(const Stage& stage, int lanes);
+  void walk(const Stage& stage, const Branch& branch, int first, int end, bool plain);
   void scan_tile(const Stage& stage, double left, double top, double step, int across, int down);
 
   Image stack;
@@ -65,10 +64,10 @@ private:
   Crop crop;
   Channels channels;
   size_t lane_spacing = 0;
-  std::vector<uint8_t> planar;      // [lane][feature], or one scanned tile
-  std::vector<uint8_t> interleaved; // [feature][lane]
+  std::vector<uint8_t> planar; // [lane][feature], or one scanned tile
+  std::vector<U8> interleaved; // [feature][lane]
   std::vector<View> views;
-  std::vector<int> branch_of, queue;
+  std::vector<std::vector<int>> queues; // the heads that wait for each branch
   std::vector<Answer> answers;
   std::vector<Probe> probes;
   std::vector<Proposal> hits;

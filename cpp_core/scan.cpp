@@ -46,7 +46,8 @@ void Reader::scan_tile(const Stage& stage, double left, double top, double step,
               crop);
   planar.resize(std::max(planar.size(), stage.rectangles.size() * grid.plane() +
                                             Channels::slack(grid, stage.rectangles)));
-  channels.compute(crop, stage.filters, stage.rectangles, planar.data());
+  channels.compute(crop, stage.filters, stage.rectangles[0], planar.data());
+  Channels::add_rectangles(grid, stage.rectangles, 1, planar.data());
 
   const Forest& forest = stage.branches[0].forest;
   probes.resize(stage.parts.size());

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
@@ -38,6 +39,13 @@ template <typename Vector> inline void store(void* to, Vector vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+constexpr int kCacheLine = 64;
+
+// Asks for the cache line that is `ahead` bytes on, which need not exist.
+inline void prefetch(const void* from, ptrdiff_t ahead = 0) {
+  __builtin_prefetch((const void*)(uintptr_t(from) + ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
 template <typename Vector> inline Vector least(Vector a, Vector b) { return a < b ? a : b; }
 template <typename Vector> inline Vector most(Vector a, Vector b) { return a > b ? a : b; }
 
@@ -66,6 +74,30 @@ inline I32 pair_products(I16 a, I16 b) {
       _mm_madd_epi16((__m128i)a, (__m128i)b));
 }
 inline int32_t sum_of(I32 a) { return a[0] + a[1] + a[2] + a[3]; }
+
+// The 8 words that start `kWords` into `first`, and go on into `second`.
+template <int kWords> inline I16 slid(I16 first, I16 second) {
+  return (I16)EDGEVISION_PICK(vextq_s16(first, second, kWords),
+                              _mm_alignr_epi8((__m128i)second, (__m128i)first, 2 * kWords));
+}
+
+// In each word, (128 - share) times its first byte and `share` times its second; 0 <= share < 128.
+inline I16 blend_pairs(U8 pairs, I16 share) {
+#if defined(__aarch64__)
+  const U8 weights = (U8)(share * 255 + 128);
+  return (I16)vpaddq_u16(vmull_u8(vget_low_u8(pairs), vget_low_u8(weights)),
+                         vmull_high_u8(pairs, weights));
+#else // weights are signed here, so they are negated to reach 128
+  return -(I16)_mm_maddubs_epi16((__m128i)pairs, (__m128i)((U16)share * uint16_t(-255) + 128));
+#endif
+}
+
+// Writes the two halves of a vector to two places.
+inline void store_halves(void* first, void* second, U8 both) {
+  using Halves = double __attribute__((vector_size(16)));
+  store(first, ((Halves)both)[0]);
+  store(second, ((Halves)both)[1]);
+}
 
 // a * b / 32768, rounded. `b` is not negative.
 inline I16 scaled(I16 a, I16 b) {
@@ -135,29 +167,37 @@ inline U8 luma(const uint8_t* bgr) {
   const I8 spread = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
   const __m128i shares = _mm_set1_epi32(kBlueShare | kGreenShare << 8 | kRedShare << 16);
   const auto four = [&](int at, I8 order) {
-    return _mm_maddubs_epi16((__m128i)look_up(load<I8>(bgr + at), order), shares);
+    const auto pairs = (I16)_mm_maddubs_epi16((__m128i)look_up(load<I8>(bgr + at), order), shares);
+    return pair_products(pairs, I16{} + 1);
   };
-  const I16 low = (I16)_mm_hadd_epi16(four(0, spread), four(12, spread));
-  const I16 high = (I16)_mm_hadd_epi16(four(24, spread), four(32, spread + 4));
+  const I16 low = narrow(four(0, spread), four(12, spread));
+  const I16 high = narrow(four(24, spread), four(32, spread + 4));
   return narrow((low + 64) >> 7, (high + 64) >> 7);
 #endif
 }
 
-// Swaps rows and columns of 16 by 16 bytes.
-inline void transpose(std::array<U8, kLanes>& rows) {
+// Swaps rows and columns of 16 by 16 bytes, in two passes over four vectors at a time, which is as
+// many as fit SSE's registers with their copies.
+template <typename RowAt> [[gnu::always_inline]] inline void transpose(RowAt row_at, U8* columns) {
+  const auto zip = [](U8 a, U8 b) -> std::array<U8, 2> {
+    return {(U8)EDGEVISION_PICK(vzip1q_u8(a, b), _mm_unpacklo_epi8((__m128i)a, (__m128i)b)),
+            (U8)EDGEVISION_PICK(vzip2q_u8(a, b), _mm_unpackhi_epi8((__m128i)a, (__m128i)b))};
+  };
+  const auto pass = [&](auto from, U8* to) {
 #pragma GCC unroll 4
-  for (int round = 0; round < 4; ++round) {
-    std::array<U8, kLanes> next;
-#pragma GCC unroll 8
-    for (int row = 0; row < 8; ++row) {
-      const U8 a = rows[row], b = rows[row + 8];
-      next[2 * row] =
-          (U8)EDGEVISION_PICK(vzip1q_u8(a, b), _mm_unpacklo_epi8((__m128i)a, (__m128i)b));
-      next[2 * row + 1] =
-          (U8)EDGEVISION_PICK(vzip2q_u8(a, b), _mm_unpackhi_epi8((__m128i)a, (__m128i)b));
+    for (int i = 0; i < 4; ++i, to += 4) {
+      const auto even = zip(from(i), from(i + 8)), odd = zip(from(i + 4), from(i + 12));
+      const auto low = zip(even[0], odd[0]), high = zip(even[1], odd[1]);
+      to[0] = low[0], to[1] = low[1], to[2] = high[0], to[3] = high[1];
     }
-    rows = next;
-  }
+  };
+  std::array<U8, kLanes> halfway;
+  pass(row_at, halfway.data());
+  pass([&](int i) { return halfway[i]; }, columns);
+}
+
+inline void transpose(std::array<U8, kLanes>& rows) {
+  transpose([&](int i) { return rows[i]; }, rows.data());
 }
 
 } // namespace edgevision

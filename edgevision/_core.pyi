@@ -69,8 +69,9 @@ class Reader:
         heads: np.ndarray,
         image_of: np.ndarray | None = None,
         plain: bool = False,
-    ) -> list[float]:
-        """Updates heads in place, and returns each stage's seconds. `image_of` is int32."""
+        seconds: np.ndarray | None = None,
+    ) -> None:
+        """Updates heads in place. `image_of` is int32; each stage's time is added to `seconds`."""
     def scan(self, stage: Stage, windows: np.ndarray) -> np.ndarray:
         """Left, top, right, bottom, smallest, largest in; x, y, size, odds, window out."""
     def glimpse(self, heads: np.ndarray, glimpses: np.ndarray) -> None:

@@ -36,7 +36,7 @@ def measure(
     if not spent:
         raise UserError("the video must be longer than the first second, which is not timed")
     ms, cpu_ms = 1000 * np.array(spent).T
-    stages = {name: 1000 * total / len(ms) for name, total in pipeline.reader.seconds.items()}
+    stages = {name: 1000 * total / len(ms) for name, total in pipeline.reader.seconds().items()}
     stages["seats_and_events"] = ms.mean() - sum(stages.values())
     return {
         "ms_per_frame": round(ms.mean(), 3),

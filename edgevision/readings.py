@@ -4,7 +4,9 @@ Pixels start at the image's top left; angles are degrees as the camera sees the 
 coordinates are metres. NaN stands for "not known".
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,7 +50,13 @@ class Seats:
     facing: np.ndarray  # (n, 3) unit vector in the room, with the seat's correction
 
 
-@dataclass(frozen=True)
 class Reading:
-    heads: Heads
-    seats: Seats | None  # None without a room
+    """`heads` may be a function that makes them, since the unit publishes only the seats."""
+
+    def __init__(self, heads: Heads | Callable[[], Heads], seats: Seats | None) -> None:
+        self._heads = heads
+        self.seats = seats  # None without a room
+
+    @cached_property
+    def heads(self) -> Heads:
+        return self._heads() if callable(self._heads) else self._heads

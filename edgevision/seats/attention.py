@@ -8,11 +8,11 @@ from edgevision.seats.filters import PerSeat, RunningMean, Settled
 from edgevision.seats.presence import Presence
 
 ERROR = np.radians(5.0)  # the standard deviation of a pose on each axis
-SLACK = np.radians(2.0)  # eyes do the last of a turn, so a head this far off a target counts
-DESK_SINE = np.sin(np.radians(-12.0))  # as read: from above, a bowed head is read some 14° short
+SLACK = np.radians(3.25)  # eyes do the last of a turn, so a head this far off a target counts
+DESK_SINE = np.sin(np.radians(-12.0))  # well short of a desk, since bowed heads are read short
 # How much likelier than any other the present target is taken to be: at first, and more when still.
-FRESH_PRIOR, PRIOR = 1.3, 1.5
-JUMP = np.radians(7.0)
+FRESH_PRIOR, PRIOR = 1.1, 1.7
+JUMP = np.radians(5.5)
 MEMORY_SECONDS = 2.0
 HOLD_SECONDS, UNREAD_HOLD_SECONDS = 0.4, 0.6
 
@@ -111,7 +111,7 @@ class Attention(PerSeat):
     def _chances(self, facing: np.ndarray) -> np.ndarray:
         """By name and seat. Those of `unknown` and `absent` are NaN."""
         chances, hits = self._table, self.targets.chances(facing)
-        total = hits.sum(0)
+        total = np.add.reduce(hits)
         whole = np.maximum(total, 1)  # more where targets overlap
         chances[: self.desk] = hits / whole
         half = 0.5 - 0.5 * total / whole

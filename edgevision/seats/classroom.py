@@ -4,7 +4,7 @@ import numpy as np
 
 from edgevision.geometry.camera import direction_angles, facing_along
 from edgevision.geometry.layout import Layout
-from edgevision.readings import Heads, Reading, Seats
+from edgevision.readings import Reading, Seats
 from edgevision.seats.attention import Attention
 from edgevision.seats.presence import Presence
 from edgevision.seats.smiles import Smiles
@@ -45,16 +45,17 @@ class Classroom:
     def update(
         self, reader: HeadReader, frame: np.ndarray, seconds: float, elapsed: float
     ) -> Reading:
-        rows, presence = self._tracker.update(reader, seconds, elapsed)
+        rows, presence = self._tracker.update(reader, seconds)
         if len(self._counted) < len(rows):
             rows = rows[self._counted]
             presence = presence and Presence(*(column[self._counted] for column in presence))
         if presence:
             self._place(rows, presence, frame)
-        heads = reader.report(rows)
-        facing = self._corrected(facing_along(self._axes, heads.yaw, heads.pitch))
+        fields, smile = reader.faces(rows)
+        yaw, pitch = fields[f.YAW], fields[f.PITCH]
+        facing = self._corrected(facing_along(self._axes, yaw, pitch))
         target, confidence = self._attention.update(facing, seconds, elapsed)
-        smiling, smile_confidence = self._smiles.update(heads.smile, seconds, elapsed)
+        smiling, smile_confidence = self._smiles.update(smile, seconds, elapsed)
         seats = Seats(
             ids=self._ids,
             target_names=self._attention.names,
@@ -63,15 +64,14 @@ class Classroom:
             smiling=np.where(target == self._attention.absent, -1, smiling),
             smile_confidence=smile_confidence,
             head=self._head,
-            yaw=heads.yaw,
-            pitch=heads.pitch,
-            face_px=heads.face_px,
+            yaw=yaw,
+            pitch=pitch,
+            face_px=fields[f.FACE_SIZE],
             nose_position=self._nose + 0 * facing,  # both are known, or neither
             facing=facing,
         )
-        if len(self._seen) < len(rows):
-            heads = Heads(*(column.take(self._seen, 0) for column in vars(heads).values()))
-        return Reading(heads, seats)
+        seen = self._seen
+        return Reading(lambda: reader.report(rows[seen]), seats)
 
     def _place(self, rows: np.ndarray, presence: Presence, frame: np.ndarray) -> None:
         """What depends on where heads are, which changes little from one round to the next."""

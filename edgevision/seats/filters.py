@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def in_turn(done_at: np.ndarray, seconds: float, period: np.ndarray) -> np.ndarray:
+    """The seats that are due. Each has its own moment in the period, so that work is even."""
+    return done_at < seconds - (seconds - period * np.arange(len(done_at)) / len(done_at)) % period
+
+
 class PerSeat:
     """State whose array attributes all have a row for each seat."""
 
@@ -19,7 +24,7 @@ class RunningMean(PerSeat):
     """The mean since the last real change: quiet while a head is still, and quick when it moves.
 
     A median of three drops single bad frames. A value further than `jump` from the mean starts it
-    afresh. Seats whose value is NaN keep what they had.
+    afresh. A seat whose value is NaN repeats its last one.
     """
 
     def __init__(self, seats: int, width: int, jump: float, memory_seconds: float) -> None:
@@ -29,19 +34,15 @@ class RunningMean(PerSeat):
         self.span = np.zeros((seats, 1))  # seconds in the mean
 
     def update(self, values: np.ndarray, elapsed: float) -> np.ndarray:
-        known = ~np.isnan(values[:, :1])
+        values = np.where(np.isnan(values), self.last, values)
         # fmin and fmax pass over the NaN of a seat that has no history yet.
         low, high = np.fmin(self.last, self.before), np.fmax(self.last, self.before)
         median = np.fmin(np.fmax(values, low), high)
         change = median - self.mean
-        same = (change * change).sum(1, keepdims=True) < self.jump**2
-        span = np.minimum(self.span * same + elapsed, max(self.memory_seconds, elapsed))
-        np.copyto(
-            self.mean, np.where(same, self.mean + change * (elapsed / span), median), where=known
-        )
-        np.copyto(self.span, span, where=known)
-        np.copyto(self.before, self.last, where=known)
-        np.copyto(self.last, values, where=known)
+        same = np.add.reduce(change * change, 1, keepdims=True) < self.jump**2
+        self.span = np.minimum(self.span * same + elapsed, max(self.memory_seconds, elapsed))
+        self.mean = np.where(same, self.mean + change * (elapsed / self.span), median)
+        self.before, self.last = self.last, values
         return self.mean
 
     def forget(self, seats: np.ndarray) -> None:

@@ -44,7 +44,8 @@ class Occupancy(PerSeat):
     def __init__(self, homes: np.ndarray, sizes: np.ndarray) -> None:
         count = len(sizes)
         self._homes, self._sizes = homes, sizes
-        self.rest = np.zeros(count, complex)  # from home: sideways, and down for a small child
+        self.rests = homes.copy()  # where each head rests: lower for a small child
+        self.undecided = False  # some seat has a head that is passing, doubtful or lost
         self.rest_seconds = np.zeros(count)  # for which it has been learnt
         self.usual_odds = np.zeros(count)
         self.stay_place = np.full(count, np.nan, complex)
@@ -53,13 +54,11 @@ class Occupancy(PerSeat):
         self.sure, self.stayed, self.aside, self.stirred = np.zeros((4, count), bool)
         self.watched, self.glimpses = f.blank(count), f.no_glimpses(count)
 
-    def rests(self) -> np.ndarray:
-        return self._homes + self.rest * self._sizes
-
-    def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray) -> None:
+    def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray, seconds: float) -> None:
         """`rows` are these seats' heads as they were last seen."""
-        offset = (places(rows) - self.rests()[seats]) / self._sizes[seats]
+        offset = (places(rows) - self.rests[seats]) / self._sizes[seats]
         seated = self.stayed[seats] & (abs(offset - 1j * LOWERED) < SEATED)
+        self.there_at[seats[self.sure[seats]]] = seconds
         self.sure[seats] = False
         self._watch(reader, seats[seated], rows[seated])
 
@@ -83,11 +82,12 @@ class Occupancy(PerSeat):
         evident = self.sure | (gone > seen)  # that the seat is taken, or that it is empty
         self.stirred &= ~(evident | gone)
         self.watched[evident, f.HEAD_SIZE] = np.nan
-        if np.count_nonzero(evident) < len(seen):
+        self.undecided = bool(np.count_nonzero(evident) < len(seen))
+        if self.undecided:
             gone[self._stirring(reader, heads, seen, seconds)] = False
             place = np.where(seen, place, places(self.watched))
 
-        from_rest = (place - self.rests()) / self._sizes
+        from_rest = (place - self.rests) / self._sizes
         there = self.sure | self.stirred
         lowered = there & (from_rest.imag > LOWERED)
         sunk = lowered & (self.rest_seconds > 0)
@@ -123,6 +123,7 @@ class Occupancy(PerSeat):
         np.add(
             self.usual_odds, share * (face_odds - self.usual_odds), self.usual_odds, where=share > 0
         )
-        rest = np.where(share > 0, self.rest + share * from_rest, self.rest)
-        self.rest = rest / np.maximum(abs(rest) / FURTHEST_REST, 1)
-        self.rest[gone] = self.rest_seconds[gone] = self.usual_odds[gone] = 0
+        rest = (self.rests - self._homes) / self._sizes
+        np.add(rest, share * from_rest, rest, where=share > 0)
+        rest[gone] = self.rest_seconds[gone] = self.usual_odds[gone] = 0
+        self.rests = self._homes + rest * (self._sizes / np.maximum(abs(rest) / FURTHEST_REST, 1))

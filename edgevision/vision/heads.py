@@ -19,7 +19,8 @@ SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has non
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
-FOLLOW = "follow"  # beside the stages' names, in `seconds`
+
+Chain = tuple[tuple[Stage, ...], tuple[_core.Stage, ...], np.ndarray]  # with each one's seconds
 
 
 class HeadReader:
@@ -33,7 +34,17 @@ class HeadReader:
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
 
     def clear_seconds(self) -> None:
-        self.seconds = {FOLLOW: 0.0} | {s.name: 0.0 for s in self.model.stages if s}  # spent so far
+        self._scan_seconds = self._follow_seconds = 0.0
+        self._chains: dict[tuple[int, ...], Chain] = {}
+
+    def seconds(self) -> dict[str, float]:
+        """Spent so far in following, and in each stage."""
+        spent = {"follow": self._follow_seconds} | {stage.name: 0.0 for stage in self.model.stages}
+        spent[self.model.scan.name] = self._scan_seconds
+        for stages, _, times in self._chains.values():
+            for stage, seconds in zip(stages, times.tolist(), strict=True):
+                spent[stage.name] += seconds
+        return spent
 
     def show(self, frame: np.ndarray) -> None:
         if max(frame.shape[:2]) > _core.LARGEST_SIDE:
@@ -50,7 +61,7 @@ class HeadReader:
         found = np.concatenate(self._shared(lambda r, part: r.scan(scan.core, part), windows, 1))
         rows = f.placed(found[:, :2], found[:, 2])
         rows[:, f.HEAD_ODDS] = found[:, 3]
-        self.seconds[scan.name] += time.perf_counter() - start
+        self._scan_seconds += time.perf_counter() - start
         return rows
 
     def find(self, rows: np.ndarray) -> None:
@@ -64,46 +75,43 @@ class HeadReader:
     def glimpse(self, rows: np.ndarray) -> np.ndarray:
         start, glimpses = time.perf_counter(), f.no_glimpses(len(rows))
         self._readers[0].glimpse(rows, glimpses)
-        self.seconds[FOLLOW] += time.perf_counter() - start
+        self._follow_seconds += time.perf_counter() - start
         return glimpses
 
     def follow(self, rows: np.ndarray, glimpses: np.ndarray) -> np.ndarray:
         """Moves each row along with its glimpse, and returns how much its picture has changed."""
         start, changes = time.perf_counter(), np.empty(len(rows), np.float32)
         self._readers[0].follow(rows, glimpses, changes)
-        self.seconds[FOLLOW] += time.perf_counter() - start
+        self._follow_seconds += time.perf_counter() - start
         return changes
 
-    def read_again(self, followed: np.ndarray, found: np.ndarray | None = None) -> np.ndarray:
-        """Reads a copy of rows that have been read before, but for those at the indices `found`.
-
-        What lasts is read only of those, and is kept in `followed`.
-        """
-        rows = followed.copy()
-        if found is None or not len(found):
+    def read_again(self, rows: np.ndarray, found: np.ndarray) -> None:
+        """Reads rows that were read before, but for those at `found`, which need every stage."""
+        if not len(found):
             self.run(self.plan.every_frame, rows)
-            return rows
+            return
         for lasting, stages in self.plan.runs:
             some = rows[found] if lasting else rows
             self.run(stages, some)
             if lasting:
                 rows[found] = some
-        np.copyto(followed, rows, where=self.plan.lasting)
-        return rows
+
+    def faces(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' fields as doubles, and their smiles. Leaves out what cannot be read."""
+        fields = rows.T.astype(float, order="C")
+        size = fields[f.FACE_SIZE]
+        unread = (size < SMALLEST_POSED_PX) | (fields[f.FACE_ODDS] < FACE_SEEN_ODDS)
+        if np.count_nonzero(unread):
+            fields[f.OF_FACE[:, None] & unread] = np.nan
+        scale, shift = self.model.smile_calibration
+        smile = f.probability(scale * fields[f.SMILE_ODDS] + shift)
+        hidden = (fields[f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (size < SMALLEST_SMILING_PX)
+        smile[hidden | (abs(fields[f.YAW]) > WIDEST_SMILING_YAW)] = np.nan
+        return fields, smile
 
     def report(self, rows: np.ndarray) -> Heads:
-        """Leaves out what cannot be read."""
-        rows = rows.astype(float)
-        unread = (rows[:, f.FACE_SIZE] < SMALLEST_POSED_PX) | (
-            rows[:, f.FACE_ODDS] < FACE_SEEN_ODDS
-        )
-        rows[unread[:, None] & f.OF_FACE] = np.nan
-        scale, shift = self.model.smile_calibration
-        smile = f.probability(scale * rows[:, f.SMILE_ODDS] + shift)
-        hidden = (rows[:, f.MOUTH_ODDS] < MOUTH_SEEN_ODDS) | (
-            abs(rows[:, f.YAW]) > WIDEST_SMILING_YAW
-        )
-        smile[hidden | ~(rows[:, f.FACE_SIZE] >= SMALLEST_SMILING_PX)] = np.nan
+        fields, smile = self.faces(rows)
+        rows = fields.T
         half = rows[:, f.HEAD_SIZE, None] * f.HALF_HEAD
         ellipse = rows[:, f.ELLIPSE_FIELDS]
         ellipse[np.isnan(ellipse[:, 4]), 4] = 0
@@ -120,10 +128,17 @@ class HeadReader:
         )
 
     def run(self, stages: tuple[Stage, ...], rows: np.ndarray) -> None:
-        cores = [stage.core for stage in stages]
-        spent = self._shared(lambda reader, part: reader.run(cores, part), rows, 4)[0]
-        for stage, seconds in zip(stages, spent, strict=True):
-            self.seconds[stage.name] += seconds
+        key = tuple(map(id, stages))
+        if key not in self._chains:
+            self._chains[key] = stages, tuple(s.core for s in stages), np.zeros(len(stages))
+        _, cores, spent = self._chains[key]
+        first = self._readers[0]
+        if len(self._readers) == 1:
+            first.run(cores, rows, None, False, spent)
+        else:  # the time is this thread's
+            self._shared(
+                lambda r, part: r.run(cores, part, seconds=spent if r is first else None), rows, 4
+            )
 
     def _shared(self, work: Callable[..., Any], rows: np.ndarray, least: int) -> list[Any]:
         """Gives each thread a run of at least `least` rows, and does the first run on this one."""

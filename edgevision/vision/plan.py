@@ -9,6 +9,7 @@ from edgevision.vision import fields as f
 from edgevision.vision.model import Stage
 
 SHAPE = {*FIELDS[f.POINTS], *FIELDS[f.SIZES]}
+ANGLES = {"yaw", "pitch", "roll"}
 
 
 def _written(stage: Stage) -> set[str]:
@@ -29,7 +30,14 @@ class ReadingPlan:
         self.runs = [(lasts, tuple(run)) for lasts, run in by_kind]
         self.every_frame = tuple(stage for lasts, run in self.runs if not lasts for stage in run)
         self.lasting = np.isin(FIELDS, list(lasting))
-        # Where finding alone gives the pose, every head has to be found on every frame.
-        self.follows = all(
-            any(angle in stage.layout["fields"] for stage in stages) for angle in ("yaw", "pitch")
+        # A better crop can be handed to the next frame, if that frame's reading replaces it whole.
+        keeps = {
+            name: keep
+            for stage in reversed(self.every_frame)
+            for name, keep in zip(stage.layout["fields"], stage.layout["keep"], strict=True)
+        }
+        self.carried = np.array(
+            [keeps.get(name) == 0 and name in SHAPE | ANGLES for name in FIELDS]
         )
+        # Where finding alone gives the pose, every head has to be found on every frame.
+        self.follows = keeps.keys() >= {"yaw", "pitch"}

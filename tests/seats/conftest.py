@@ -84,9 +84,8 @@ class ScriptedReader(HeadReader):
         size = rows[:, f.HEAD_SIZE]
         return 0 * size + (np.linalg.norm(near, axis=2) < 0.6 * size[:, None]).any(1)
 
-    def read_again(self, rows, found=None):
+    def read_again(self, rows, found):
         self.was_read += [row[f.HEAD].tolist() for row in rows if not np.isnan(row[f.HEAD_SIZE])]
-        return rows.copy()
 
 
 @dataclass
