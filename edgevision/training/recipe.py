@@ -178,6 +178,14 @@ class Recipe(Settings):
     find: list[StageRecipe]
     read: list[StageRecipe]
 
+    @model_validator(mode="after")
+    def _names_differ(self) -> "Recipe":
+        """A model's file keeps each stage's arrays under its name."""
+        names = [stage.name for stage in self.stages]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two stages are called {repeated[0]}")
+        return self
+
     @property
     def stages(self) -> list[StageRecipe]:
         return [self.scan, *self.find, *self.read]

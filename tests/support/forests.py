@@ -47,8 +47,8 @@ def random_layout(rng, fields=("head_odds",), **changes):
 
 def meaningful(layout):
     """By [rectangle, y, channel, x]: the features whose rectangle lies inside the patch."""
-    patch = layout["patch"]
-    inside = np.zeros((len(layout["rectangles"]), patch, _core.CHANNELS, patch), bool)
+    patch, channels = layout["patch"], Stage("", layout).core.channels
+    inside = np.zeros((len(layout["rectangles"]), patch, channels, patch), bool)
     for plane, (width, height) in zip(inside, layout["rectangles"], strict=True):
         plane[: patch - height + 1, :, : patch - width + 1] = True
     return inside

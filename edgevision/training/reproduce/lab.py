@@ -49,9 +49,9 @@ class Lab:
         needs = {name: span for name, span in stage.needs.items() if name not in OF_DETECTION}
         return stage.model_copy(update={kind: fewer, "needs": needs, "samples": None})
 
-    def until(self, field: str) -> list[StageRecipe]:
-        """The stages up to the last that estimates this field."""
-        last = max(i for i, stage in enumerate(self.stages) if field in stage.estimates)
+    def until(self, *fields: str) -> list[StageRecipe]:
+        """The stages up to the last that estimates one of these fields."""
+        last = max(i for i, stage in enumerate(self.stages) if stage.estimates.keys() & fields)
         return self.stages[: last + 1]
 
     def multiplied(self, faces: Examples) -> Examples:

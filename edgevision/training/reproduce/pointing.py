@@ -60,6 +60,14 @@ class Fold:
     before: list[Examples]  # the tested faces before each stage, and after the last
 
 
+def _nose_error(folds: Sequence[Fold]) -> float:
+    """In percent of the face's size."""
+    heads = np.concatenate([fold.before[-1].heads for fold in folds])
+    truth = np.concatenate([fold.before[-1].truth for fold in folds])
+    apart = np.linalg.norm((heads - truth)[:, f.NOSE], axis=1) / truth[:, f.FACE_SIZE]
+    return 100 * float(apart[~np.isnan(truth[:, f.FACE_SIZE])].mean())
+
+
 class Pointing:
     def __init__(self, data: Path, step: int, labs: Sequence[Lab]) -> None:
         self.labs, self.faces = labs, load_faces(data, {"pointing04": step})
@@ -70,7 +78,7 @@ class Pointing:
         }
         self._folds: dict[tuple[str, str], list[Fold]] = {}
 
-    def _fold(self, lab: Lab, recipes: Sequence[StageRecipe], tested: np.ndarray) -> Fold:
+    def fold(self, lab: Lab, recipes: Sequence[StageRecipe], tested: np.ndarray) -> Fold:
         yaw, pitch = _turn(lab) * self.angles.T
         examples = with_truth(self.faces.examples, yaw=yaw, pitch=pitch)
         stages = lab.train(recipes, lab.multiplied(examples[~tested]))
@@ -82,7 +90,7 @@ class Pointing:
     def folds(self, lab: Lab, kind: str = RANDOM) -> list[Fold]:
         if (lab.name, kind) not in self._folds:
             self._folds[lab.name, kind] = [
-                self._fold(lab, lab.until("yaw"), self.fold_of[kind] == fold)
+                self.fold(lab, lab.until("yaw", "nose_x"), self.fold_of[kind] == fold)
                 for fold in range(FOLDS)
             ]
         return self._folds[lab.name, kind]
@@ -94,14 +102,23 @@ class Pointing:
 
     def pose(self) -> str:
         rows: list[Row] = [
-            ["2017, table 2", RANDOM, 92.3, 90.7, 84.0, 6.6, 3.5],
-            ["2018, table 1", RANDOM, 90.8, 94.2, 83.5, 6.5, 3.4],
+            ["2017, table 2", RANDOM, 92.3, 90.7, 84.0, 6.6, 3.5, ""],
+            ["2018, table 1", RANDOM, 90.8, 94.2, 83.5, 6.5, 3.4, "0.14 px"],
         ]
         for kind in self.fold_of:
-            rows += [
-                [lab.title, kind, *self._figures(lab, self.folds(lab, kind))] for lab in self.labs
-            ]
-        header = ["", "4 folds", "Yaw, %", "Pitch, %", "Both, %", "Error, °", "Its spread, °"]
+            for lab in self.labs:
+                folds = self.folds(lab, kind)
+                rows.append([lab.title, kind, *self._figures(lab, folds), _nose_error(folds)])
+        header = [
+            "",
+            "4 folds",
+            "Yaw, %",
+            "Pitch, %",
+            "Both, %",
+            "Error, °",
+            "Spread, °",
+            "Nose, %",
+        ]
         return table("Pose on Pointing'04", header, rows)
 
     def layers(self) -> str:
@@ -143,7 +160,7 @@ class Pointing:
             heads = np.concatenate([fold.before[-1].heads for fold in folds])
             tested = np.concatenate([np.flatnonzero(fold.tested) for fold in folds])
             rows.append([lab.title, *figures(heads, tested)])
-        header = ["", "Distance, px", "Its spread, px", "% of the head"]
+        header = ["", "Distance, px", "Spread, px", "% of the head"]
         return table("Contour on Pointing'04, against derived ellipses", header, rows)
 
     def neighbours(self) -> str:
@@ -171,7 +188,7 @@ class Pointing:
                     break
                 if not recipe.estimates.keys() & {"yaw", "pitch"}:
                     recipes.append(recipe)
-            return self._figures(lab, [self._fold(lab, recipes, self.fold_of[RANDOM] == 0)])[3]
+            return self._figures(lab, [self.fold(lab, recipes, self.fold_of[RANDOM] == 0)])[3]
 
         ranks = ["worst", "between", "", "best", ""]
         rows: list[Row] = [
