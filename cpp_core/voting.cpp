@@ -47,16 +47,18 @@ Answer mean_of(const Stage& stage, const Contour& contour, const Answer* answers
   return sum;
 }
 
-// Vote::kMode: an output for each field, then the vote's weight, which is low for a patch that is
-// hidden or unsure. Points are offsets from the patch. Each vote is first averaged with its
-// neighbours' (2017, equation 13); mean shift then finds the mode (2018, equation 7) of each point
-// or direction, with the bandwidths in `settings`.
+// Vote::kMode: an output for each field, times the vote's weight, and then that weight, which is
+// low for a leaf that is hidden or unsure. Points are offsets from the patch. Each vote is first
+// averaged with its neighbours' (2017, equation 13); mean shift then finds the mode (2018, equation
+// 7) of each point or direction, with the bandwidths in `settings`.
 Answer mode_of(const Stage& stage, const Contour& contour, Answer* answers, Answer* votes) {
   constexpr int kShifts = 5;
   const int count = int(stage.fields.size()), patches = patches_of(stage), weight = count;
   for (int patch = 0; patch < patches; ++patch) {
-    answers[patch][weight] = std::max(answers[patch][weight], 1e-6F) * contour.weight(patch);
+    const float own = std::max(answers[patch][weight], 1e-6F);
+    answers[patch][weight] = own * contour.weight(patch);
     for (int i = 0; i < count; ++i) {
+      answers[patch][i] /= own;
       if (stage.fields[i] < kYaw) answers[patch][i] += stage.centre(patch)[stage.fields[i] % 2];
     }
   }

@@ -161,7 +161,7 @@ class Bagger:
         starts = self.corners[patch] * len(self.local) + heads
         return Patches(starts, local, centres, ~hidden, self.weights[heads])
 
-    def tree(self) -> Tree:
+    def _tree(self) -> Tree:
         recipe, settings = self.recipe, self.settings
         patch, first = self._draw_bag()
         bag = self._patches((first[:, None] + np.arange(RUN)).ravel(), patch.repeat(RUN))
@@ -190,7 +190,8 @@ class Bagger:
             answers *= share_seen
         elif recipe.vote == "mode":  # and one with a wide Gaussian counts for little
             squares = ((targets - answers[:, leaf_of]) / tolerance[:, None])[:-1] ** 2
-            answers[-1] = share_seen / (1 + _leaf_means(leaf_of, squares, weights).mean(0))
+            variance = _leaf_means(leaf_of, squares, weights).mean(0)
+            answers[-1] = share_seen / (1 + variance)
         return tests, children, answers.T
 
     def _answers(self, forest: Forest, starts: np.ndarray) -> np.ndarray:
@@ -205,27 +206,44 @@ class Bagger:
         sums = forest.leaves[~nodes].reshape(forest.trees, -1, len(forest.step)).sum(0)
         return (forest.bias + sums * forest.step).T
 
-    def stretched(self, forest: Forest) -> Forest:
+    def _forest(self, trees: Sequence[Tree]) -> Forest:
+        if self.recipe.vote != "mode":
+            return joined(trees)
+        # Weights are rounded first, so that rounding cannot change what a leaf votes for.
+        step = max(max(answers[:, -1].max() for _, _, answers in trees), 1e-9) / 127
+        weighted = []
+        for tests, children, answers in trees:
+            weight = step * np.rint(answers[:, -1:] / step)
+            weighted.append((tests, children, np.c_[answers[:, :-1] * weight, weight]))
+        return joined(weighted)
+
+    def _stretch(self, trees: Sequence[Tree]) -> None:
         """Undoes the pull of a leaf's mean toward the mean of all, which more votes never cure."""
         heads, patch = (self.rng.integers(len(of), size=TRIAL) for of in (self.local, self.centres))
         trial = self._patches(heads, patch)
         targets = patch_targets(self.recipe, trial.local, trial.centres)[0]
-        answers = self._answers(forest, trial.starts)
+        answers = self._answers(self._forest(trees), trial.starts)
         weights = trial.weights * trial.seen
         if self.recipe.vote == "mode":
-            answers, weights = answers[:-1], weights * np.maximum(answers[-1], 0)
-        step, bias = np.array(forest.step), np.array(forest.bias)
-        for output in range(len(answers)):
+            answers, weights = answers / np.maximum(answers[-1], 1e-6), weights * answers[-1]
+        for output, name in enumerate(self.recipe.estimates):
             known = ~np.isnan(targets[output]) & (weights > 0)
-            if known.sum() < RUN:
+            # Patches all round a point err in opposite ways, so its votes need no stretch.
+            if known.sum() < RUN or f.COLUMN[name] < f.YAW:
                 continue
             both, own = np.array([targets[output], answers[output]])[:, known], weights[known]
             (spread, shared), _ = np.cov(both, aweights=own, bias=True)
             target, answer = np.average(both, 1, own)
             stretch = np.clip(spread / max(shared, 1e-12), 1, MOST_STRETCH)
-            step[output] *= stretch
-            bias[output] = target + stretch * (bias[output] - answer)
-        return replace(forest, step=step.tolist(), bias=bias.tolist())
+            for _, _, leaves in trees:
+                leaves[:, output] = target + stretch * (leaves[:, output] - answer)
+
+    def forest(self) -> Forest:
+        count = tqdm(range(self.settings.trees), self.recipe.name, leave=False, disable=None)
+        trees = [self._tree() for _ in count]
+        if self.recipe.vote in ("mode", "either"):
+            self._stretch(trees)
+        return self._forest(trees)
 
 
 def joined(trees: Sequence[Tree]) -> Forest:
@@ -236,14 +254,13 @@ def joined(trees: Sequence[Tree]) -> Forest:
     order = np.r_[roots, np.delete(np.arange(len(tests)), roots)]
     moved_to = np.argsort(order)[np.maximum(children, 0) + roots.repeat(2 * nodes)]
     children = np.where(children < 0, children - first_leaves.repeat(2 * nodes), moved_to)
-    low, high = answers.min(0), answers.max(0)
-    middle, step = (low + high) / 2, np.maximum(high - low, 1e-9) / 254
+    step = np.maximum(np.abs(answers).max(0), 1e-9) / 127
     return Forest(
         len(trees),
         tests[order],
-        np.rint((answers - middle) / step).astype(np.int8, order="C"),
+        np.rint(answers / step).astype(np.int8, order="C"),
         (step / len(trees)).tolist(),
-        middle.tolist(),
+        [0.0] * len(step),
         children.reshape(-1, 2)[order].ravel().astype(np.int32),
     )
 
@@ -251,7 +268,4 @@ def joined(trees: Sequence[Tree]) -> Forest:
 def bag(
     recipe: StageRecipe, stage: Stage, blocks: Sequence[Examples], rng: np.random.Generator
 ) -> Forest:
-    bagger = Bagger(recipe, stage, blocks, rng)
-    trees = tqdm(range(bagger.settings.trees), stage.name, leave=False, disable=None)
-    forest = joined([bagger.tree() for _ in trees])
-    return bagger.stretched(forest) if recipe.vote in ("mode", "either") else forest
+    return Bagger(recipe, stage, blocks, rng).forest()

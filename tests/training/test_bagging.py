@@ -134,7 +134,7 @@ def test_a_stage_that_too_few_heads_reach_says_so():
         ("bagged: {trees: 60}", "", "boosted or bagged"),
         ("bagged: {trees: 60}", "bagged: {trees: 60}\n    rounds: [5]", "need boosted"),
         ("vote: either", "vote: mean", "vote: either"),
-        ("[8, 8, 0.1, 0.1]", "[8, 8]", "bandwidth"),
+        ("[15, 15, 0.1, 0.1]", "[15, 15]", "bandwidth"),
         ("patch: 15", "patch: 99", "larger than its crop"),
         ("jointly: {smile_odds", "jointly: {grin", "grin"),
         ("name: L2", "name: L1", "two stages are called L1"),

@@ -70,7 +70,7 @@ read:
     crop: *face
     estimates: {yaw: 4, pitch: 4, nose_x: 0.1, nose_y: 0.1}
     vote: mode
-    settings: [8, 8, 0.1, 0.1]
+    settings: [15, 15, 0.1, 0.1]
     neighbours: 9
     under: {yaw: *between_five, pitch: *between_five}
     samples: 11000
@@ -81,12 +81,12 @@ read:
     estimates: {face_x: 0.05, face_y: 0.05, mouth_x: 0.05, mouth_y: 0.05, eyes_x: 0.05, eyes_y: 0.05,
                 face_size: 0.05, roll: 4}
     vote: mode
-    settings: [0.06, 0.06, 0.06, 0.06, 0.06, 0.06, 0.1, 8]
+    settings: [0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 8]
     under: {yaw: [-22.5, 22.5]}
     samples: 11000
     bagged: {trees: 40, covered: 0.1}
   - name: mouth
-    crop: {anchor: mouth, span: 0.64, size: 80, upright: true, mirror: true, patch: 15, scattered: 200,
+    crop: {anchor: mouth, span: 0.5, size: 64, upright: true, mirror: true, patch: 15, scattered: 200,
            rectangles: *shapes, channels: &of_2018 [grey, gabor, histogram]}
     estimates: {smile_odds: 1}
     vote: either
