@@ -17,6 +17,7 @@ from edgevision.vision.heads import HeadReader
 GONE_SECONDS = 3.0
 STAY, STAY_SECONDS = 0.35, 0.4  # a head that does not stay this near for this long is passing
 SURE_ODDS = 2.0  # of a head with a face that need not stir
+FAINT_ODDS = -5.0  # of a head: most backs of heads reach them, and few bodies
 STIR, STIR_CHANGE = 0.012, 0.3  # a move of 2.5 mm, or this change of a glimpse
 # Hair can look like a faint face, which points anywhere. A plain face has these odds, and this
 # share of the student's usual ones on top.
@@ -107,10 +108,14 @@ class Occupancy(PerSeat):
         change = reader.follow(moved, self.glimpses)
         shift = abs(places(moved) - places(self.watched)) / self._sizes
         seats = ((change > STIR_CHANGE) | (shift > STIR)).nonzero()[0]
-        self._watch(reader, seats, np.where(seen[seats, None], heads[seats], moved[seats]))
+        self._watch(reader, seats, np.where(seen[seats, None], heads[seats], self.watched[seats]))
         new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]
         self._watch(reader, new, heads[new])
         seats = seats[self.stayed[seats]]
+        if np.count_nonzero(seen[seats]) < len(seats):  # or is it the student behind?
+            rows = f.placed(self.watched[seats, f.HEAD], self.watched[seats, f.HEAD_SIZE])
+            reader.find(rows)
+            seats = seats[seen[seats] | (rows[:, f.HEAD_ODDS] > FAINT_ODDS)]
         self.there_at[seats], self.stirred[seats] = seconds, True
         return seats
 
@@ -120,9 +125,8 @@ class Occupancy(PerSeat):
         """Only from plain faces, and never where they point."""
         self.rest_seconds = np.minimum(self.rest_seconds + weight, REST_SECONDS)
         share = weight / (self.rest_seconds + 1e-9)
-        np.add(
-            self.usual_odds, share * (face_odds - self.usual_odds), self.usual_odds, where=share > 0
-        )
+        usual = self.usual_odds
+        np.add(usual, share * (face_odds - usual), usual, where=share > 0)
         rest = (self.rests - self._homes) / self._sizes
         np.add(rest, share * from_rest, rest, where=share > 0)
         rest[gone] = self.rest_seconds[gone] = self.usual_odds[gone] = 0

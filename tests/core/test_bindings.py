@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from edgevision import _core
+from edgevision.vision import fields as f
 from edgevision.vision.model import Stage
 from tests.support import forests
 
@@ -63,6 +64,11 @@ REFUSED = {
     "read-only samples": lambda r: r.sample(SCAN, HEADS, INDICES, INDICES, read_only(OUT)),
     "no such patch": lambda r: r.sample(SCAN, HEADS, INDICES, INDICES + 1, OUT),
     "a sample of no head": lambda r: r.sample(SCAN, HEADS * np.nan, INDICES, INDICES, OUT),
+    "too few glimpses": lambda r: r.glimpse(HEADS, f.no_glimpses(3)),
+    "read-only glimpses": lambda r: r.glimpse(HEADS, read_only(f.no_glimpses(4))),
+    "short glimpses": lambda r: r.follow(HEADS.copy(), OUT[:4], np.zeros(4, np.float32)),
+    "too few changes": lambda r: r.follow(HEADS.copy(), f.no_glimpses(4), np.zeros(3, np.float32)),
+    "too few seconds": lambda r: r.run([SCAN], HEADS.copy(), seconds=np.zeros(0)),
     "unlike views": lambda r: SCAN.in_view(HEADS, HEADS[:3]),
     "doubles to set apart": lambda r: _core.best_apart(HEADS.astype(float), 0.5, 2),
 }

@@ -41,6 +41,7 @@ class Student:
     smile: float = -4  # odds
     odds: float = 5
     noise: float = 0  # degrees
+    stirs: bool = True
 
     def row(self, rng):
         ((u, v, side),) = CAMERA.sighting(np.array([self.nose]))
@@ -59,7 +60,7 @@ class Student:
 class ScriptedReader(HeadReader):
     def __init__(self):
         super().__init__(Model(None, (), ()))
-        self.truth, self.searched, self.was_read = f.blank(0), [], []
+        self.truth, self.stirring, self.searched, self.was_read = f.blank(0), [], [], []
 
     def propose(self, windows):
         self.searched.append(len(windows))
@@ -79,8 +80,8 @@ class ScriptedReader(HeadReader):
         return np.full_like(f.no_glimpses(len(rows)), 20 * len(self.truth))
 
     def follow(self, rows, glimpses):
-        """As if the picture changed wherever there is a head, or was one on the last frame."""
-        near = np.concatenate([self.truth, self.before])[:, f.HEAD] - rows[:, None, f.HEAD]
+        """As if the picture changed wherever a head stirs, or did on the last frame."""
+        near = np.concatenate(self.stirring[-2:])[:, f.HEAD] - rows[:, None, f.HEAD]
         size = rows[:, f.HEAD_SIZE]
         return 0 * size + (np.linalg.norm(near, axis=2) < 0.6 * size[:, None]).any(1)
 
@@ -94,6 +95,7 @@ class Class:
 
     seats: dict
     fps: float = 10
+    prior_state: bool = True
     frames: int = 0
     changes: dict = field(default_factory=dict)
     smiles: dict = field(default_factory=dict)
@@ -101,7 +103,7 @@ class Class:
     Student = Student
 
     def __post_init__(self):
-        self.pipeline = Pipeline(Model(None, (), ()), room_of(self.seats))
+        self.pipeline = Pipeline(Model(None, (), ()), room_of(self.seats), 1, self.prior_state)
         self.reader = self.pipeline.reader = ScriptedReader()
         self.rng = np.random.default_rng(0)
 
@@ -112,8 +114,9 @@ class Class:
     def play(self, seconds, *students, frame=FRAME):
         for _ in range(round(seconds * self.fps)):
             rows = [student.row(self.rng) for student in students]
-            self.reader.before = self.reader.truth
             self.reader.truth = np.array(rows) if rows else f.blank(0)
+            stirs = np.array([student.stirs for student in students], bool)
+            self.reader.stirring.append(self.reader.truth[stirs])
             self.reading = self.pipeline.process(frame, self.seconds)
             seats = self.reading.seats
             for name, target, smiling in zip(seats.ids, seats.target, seats.smiling, strict=True):

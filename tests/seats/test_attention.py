@@ -91,3 +91,10 @@ def test_a_ray_at_a_target_on_any_wall_hits_it_and_its_reverse_does_not(wall, fa
         targets.see_from(np.array([nose] * 2))
         ((hit, back),) = targets.chances(np.array([ray, -ray]))
         assert hit > 0.85 and back < 0.01
+
+
+def test_without_the_prior_state_each_frame_decides(a_class):
+    lesson = a_class(SEAT, prior_state=False)
+    for spot in (LEFT, LEFT, RIGHT, LEFT):
+        lesson.play(0.1, lesson.Student(NOSE, spot))
+    assert lesson.changes["A1"] == ["left", "right", "left"]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -62,13 +63,47 @@ def test_something_that_only_looks_a_little_like_a_head_is_not_a_student(a_class
     assert lesson.changes == {"A1": ["absent"]}
 
 
-def test_someone_walking_past_an_empty_seat_is_not_a_student(a_class):
+@pytest.mark.parametrize("step", [0.03, 0.07, 0.12])
+def test_someone_walking_past_an_empty_seat_is_not_a_student(a_class, step):
     lesson = a_class(ONE)
     lesson.play(1)
-    for x in np.arange(3, 5, 0.07):
+    for x in np.arange(3, 5, step):
         lesson.play(0.1, lesson.Student((x, 4, 1.25)))
     lesson.play(6)
     assert lesson.changes == {"A1": ["absent"]}
+
+
+def test_a_head_that_is_hard_to_see_is_a_student_only_while_it_stirs(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE))
+    assert lesson.play(20, lesson.Student(NOSE, None, odds=-4)) == {"A1": "unknown"}
+    assert lesson.changes == {"A1": ["left", "unknown"]}
+    assert lesson.play(4.5, lesson.Student(NOSE, None, odds=-4, stirs=False)) == {"A1": "absent"}
+
+
+def test_a_body_that_stirs_behind_a_vacated_seat_does_not_fill_it(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE))
+    assert lesson.play(4.5, lesson.Student(NOSE, None, odds=-7)) == {"A1": "absent"}
+
+
+def test_a_coat_that_looks_like_a_head_is_not_a_student(a_class):
+    lesson = a_class(ONE)
+    lesson.play(1)
+    lesson.play(10, lesson.Student(NOSE, None, odds=3, stirs=False))
+    assert lesson.changes == {"A1": ["absent"]}
+    assert lesson.play(1, lesson.Student(NOSE, None, odds=3)) == {"A1": "unknown"}
+
+
+def test_hair_that_looks_like_a_faint_face_meets_no_target(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE, odds=10))
+    lesson.play(0.3, lesson.Student(NOSE, (0, 3.5, 1.2), odds=10))
+    assert lesson.play(5, lesson.Student(NOSE, RIGHT, odds=2)) == {"A1": "away"}
+    assert lesson.play(1, lesson.Student(NOSE, RIGHT, odds=10)) == {"A1": "right"}
+    for height in np.linspace(1.2, 1.05, 5):
+        lesson.play(0.1, lesson.Student((4, 4, height), RIGHT, odds=2))
+    assert lesson.play(5, lesson.Student((4, 4, 1.05), RIGHT, odds=2)) == {"A1": "desk"}
 
 
 def test_a_covered_lens_is_not_an_empty_room(a_class):
