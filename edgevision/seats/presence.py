@@ -58,9 +58,9 @@ class Occupancy(PerSeat):
     def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray, seconds: float) -> None:
         """`rows` are these seats' heads as they were last seen."""
         offset = (places(rows) - self.rests[seats]) / self._sizes[seats]
-        seated = self.stayed[seats] & (abs(offset - 1j * LOWERED) < SEATED)
+        seated = (self.sure | self.stirred)[seats] & (abs(offset - 1j * LOWERED) < SEATED)
         self.there_at[seats[self.sure[seats]]] = seconds
-        self.sure[seats] = False
+        self.sure[seats], self.watched[seats] = False, np.nan
         self._watch(reader, seats[seated], rows[seated])
 
     def update(
@@ -79,7 +79,9 @@ class Occupancy(PerSeat):
         self.stayed = (self.stayed > gone) | (seen > passing)
         self.sure |= self.stayed & (heads[:, f.HEAD_ODDS] > SURE_ODDS) & ~(face_odds < 0)
         self.there_at[self.sure] = seconds
-        gone &= ~self.sure
+        doubted = self.sure & (heads[:, f.HEAD_ODDS] < 0)  # it may have slipped onto the chair
+        self.sure[doubted], self.stirred[doubted] = False, True
+        gone &= self.there_at < seconds
         evident = self.sure | (gone > seen)  # that the seat is taken, or that it is empty
         self.stirred &= ~(evident | gone)
         self.watched[evident, f.HEAD_SIZE] = np.nan

@@ -24,7 +24,7 @@ from edgevision.vision.heads import HeadReader
 from edgevision.vision.search import apart
 
 HEAD_ABOVE_NOSE = 0.17
-FIND_ODDS, KEEP_ODDS = 0.0, -3.0  # a head that bows or turns round looks less like one
+FIND_ODDS, REFIND_ODDS, KEEP_ODDS = 0.0, -1.5, -3.0  # a head that bows or turns looks less like one
 
 BUSY_SECONDS, QUIET_SECONDS = 0.29, 0.99  # between rounds, if little changes and if nothing does
 CHECK_SECONDS = 3.0  # between findings of a clear face whose picture stays the same
@@ -54,6 +54,7 @@ class Tracker(PerSeat):
         self.seen, self.clear = np.zeros((2, count), bool)
         self.found_from = np.full(count, np.nan, complex)
         self.found_at = np.full(count, -np.inf)
+        self._missed = self.seen.copy()  # seats whose head was lost a moment ago
         self._place = places(self.heads)
 
     def update(self, reader: HeadReader, seconds: float) -> tuple[np.ndarray, Presence | None]:
@@ -66,6 +67,7 @@ class Tracker(PerSeat):
         if seconds >= self._glanced_at + BUSY_SECONDS:
             self._glanced_at, changed = seconds, change > SMALL_CHANGE
             stale = changed | (abs(self._place - self.found_from) > self._settled)
+            self.searches.owed |= self._missed
             self.searches.watch(reader, self.seen, self.occupancy.rests)
             needed = self.occupancy.undecided or bool(np.count_nonzero(self.searches.owed))
             if needed or np.count_nonzero(stale) or seconds >= self._round_at + QUIET_SECONDS:
@@ -102,7 +104,9 @@ class Tracker(PerSeat):
             self.occupancy.lose(reader, lost, before[lost], seconds)
         self.seen, self._behind = seen, bool(np.count_nonzero(self.searches.owed))
         self.clear = np.fmin(self.heads[:, f.HEAD_ODDS], self.heads[:, f.FACE_ODDS]) > 0
-        return found, self.occupancy.update(reader, self.heads, seconds, since)
+        presence = self.occupancy.update(reader, self.heads, seconds, since)
+        self._missed = ~(seen | presence.there | presence.gone)
+        return found, presence
 
     def _unfollowed(self, proposals: np.ndarray, stale: np.ndarray) -> np.ndarray:
         """Many proposals are of a clear face that is being followed."""
@@ -136,12 +140,15 @@ class Tracker(PerSeat):
         self.heads[replaced] = found[replaced[again]]
         odds[odds < KEEP_ODDS] = np.nan
 
-        rows = np.concatenate([self.heads, newcomers[newcomers[:, f.HEAD_ODDS] > FIND_ODDS]])
+        rows = np.concatenate([self.heads, newcomers[newcomers[:, f.HEAD_ODDS] > REFIND_ODDS]])
         ranked = rows.copy()
         ranked[:count, f.HEAD_ODDS] += 4  # a followed head outranks a fresh proposal of itself
         kept = np.array(apart(ranked), int)
         seats, members = assign(rows[kept], kept, self.occupancy.rests, self._size, self._wanted)
         sources = kept[members]
+        # Less is asked of a head at a seat that has only just lost one.
+        enough = (sources < count) | (rows[sources, f.HEAD_ODDS] > FIND_ODDS) | self._missed[seats]
+        seats, sources = seats[enough], sources[enough]
         self.heads.fill(np.nan)
         self.heads[seats] = rows[sources]
         if len(arrived := seats[sources != seats]):

@@ -81,6 +81,12 @@ def test_a_head_that_is_hard_to_see_is_a_student_only_while_it_stirs(a_class):
     assert lesson.play(4.5, lesson.Student(NOSE, None, odds=-4, stirs=False)) == {"A1": "absent"}
 
 
+def test_a_followed_head_that_slips_onto_the_chair_is_given_up(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE))
+    assert lesson.play(4.5, lesson.Student(NOSE, None, odds=-1, stirs=False)) == {"A1": "absent"}
+
+
 def test_a_body_that_stirs_behind_a_vacated_seat_does_not_fill_it(a_class):
     lesson = a_class(ONE)
     lesson.play(2, lesson.Student(NOSE))
