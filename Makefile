@@ -87,8 +87,13 @@ score: install
 	$(BIN)/pip install --quiet --no-deps openvino
 	@touch $@
 
-labels: install .venv/openvino
-	$(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS)
+# Kept apart, since MediaPipe's own dependencies would replace our OpenCV.
+build/mediapipe: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --target $@ mediapipe==0.10.14 'protobuf<5' absl-py \
+	  flatbuffers sounddevice
+
+labels: install .venv/with-test .venv/openvino build/mediapipe
+	PYTHONPATH=build/mediapipe $(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS)
 
 bench: install .venv/with-test .venv/openvino
 	tests/system-packages.sh

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from edgevision.training.datasets import derive_head, facing
-from edgevision.training.portraits import CENTRE, FACE_PX, SIDE, Portrait, moved, warp
+from edgevision.training.portraits import CENTRE, FACE_PX, SIDE, Portrait, blend, moved, warp
+from edgevision.training.turning import turned
 from edgevision.vision import fields as f
 
 TILE = 112  # pixels
@@ -24,37 +25,34 @@ _NOISE = np.random.default_rng(0).normal(0, 1, (1024, 1024)).astype(np.float32)
 class Shares:
     """How often each change is made."""
 
-    turn: float = 0.35
-    bow: float = 0.35  # of upright heads with dark hair
-    backdrop: float = 0.45
-    neighbour: float = 0.12
-    cover: float = 0.1
+    new_view: float = 0.45  # of people with a matte who are not in profile
+    turn: float = 0.35  # of the others
+    backdrop: float = 0.5  # of people with a matte; always for a studio's or a new view's
+    neighbour: float = 0.15
+    cover: float = 0.12
 
 
 def _enlarged(field: np.ndarray) -> np.ndarray:
     return cv2.resize(field.astype(np.float32), (SIDE, SIDE))
 
 
-def _blend(front: np.ndarray, back: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    return cv2.blendLinear(front, back, alpha, 1 - alpha)
-
-
-def _outline(truth: np.ndarray, margin: float, shoulders: bool = True) -> np.ndarray:
-    """1 on the head and body, 0 elsewhere, and coarse."""
-    x, y = (
-        (_x - truth[f.HEAD][0]) / truth[f.HALF_WIDTH],
-        (_y - truth[f.HEAD][1]) / truth[f.HALF_HEIGHT],
-    )
-    inside = (margin - np.sqrt(x * x + y * y)) * 5
-    if shoulders:
-        inside = np.maximum(inside, np.minimum((y - 0.6) * 3 - np.abs(x), 2.3 - np.abs(x)) * 3)
-    return np.clip(inside + 0.5, 0, 1)
+def _matte(portrait: Portrait) -> np.ndarray:
+    """1 on the person and 0 elsewhere; only an ellipse on the head, for one without a matte."""
+    if portrait.matte is not None:
+        return portrait.matte * np.float32(1 / 255)
+    (x, y), width, height = (portrait.truth[i] for i in (f.HEAD, f.HALF_WIDTH, f.HALF_HEIGHT))
+    return _enlarged(np.clip(5.75 - 5 * np.hypot((_x - x) / width, (_y - y) / height), 0, 1))
 
 
 def _cut(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    side = int(min(rng.integers(50, 180), *photo.shape))
+    """Some of a photo, now and then out of focus or as plain as a wall."""
+    side = int(min(rng.integers(50, 220), *photo.shape))
     y, x = (rng.integers(length - side + 1) for length in photo.shape)
-    return cv2.resize(photo[y : y + side, x : x + side], (SIDE, SIDE))
+    part, kind = photo[y : y + side, x : x + side], rng.random()
+    if kind < 0.3:
+        part = cv2.resize(part, (int(rng.integers(2, 24)),) * 2, interpolation=cv2.INTER_AREA)
+    gain = np.exp(min(rng.normal(-0.2, 0.5), 0.4))
+    return cv2.convertScaleAbs(cv2.resize(part, (SIDE, SIDE)), alpha=gain)
 
 
 def turn(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -91,46 +89,6 @@ def turn(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.n
     return cv2.remap(image, map_x, map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _can_bow(portrait: Portrait) -> bool:
-    """Whether what lies above the face is surely hair: in the photo, and darker than the skin."""
-    image, truth, middle = portrait.image, portrait.truth, SIDE // 2
-    if not (abs(truth[f.YAW]) < 25 and abs(truth[f.ROLL]) < 12 and portrait.photo[1] < middle - 42):
-        return False
-    hair = image[middle - 38 : middle - 31, middle - 14 : middle + 14]
-    return bool(
-        hair.mean() < 0.6 * image[middle - 4 : middle + 10, middle - 14 : middle + 14].mean()
-    )
-
-
-def bow(image: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rolls the head forward, so that its hair comes down over the face. Edits `truth`.
-
-    Part of the way, it is a face bent over a desk. All the way, it stands in for the tops and backs
-    of heads, which the sets hardly have.
-    """
-    hidden = rng.random() < 0.7
-    angle = np.radians(rng.uniform(85, 140) if hidden else rng.uniform(20, 42))
-    (x, y), half_width, half_height = truth[f.HEAD], truth[f.HALF_WIDTH], truth[f.HALF_HEIGHT]
-    u, v = (_X - x) / (1.05 * half_width), (_Y - y) / half_height
-    radius = np.sqrt(np.maximum(1 - u * u, 1e-3))
-    latitude = np.arcsin(np.clip(v / radius, -1, 1)) - angle
-    # What was out of sight behind the crown repeats the hair in front of it.
-    behind = np.minimum(latitude + 1, 0)
-    latitude += 0.2 * np.abs(np.sin(3 * behind)) - behind
-    source_x = (x - 0.5 + (_X - x) * np.maximum(1 + behind, 0.6)).astype(np.float32)
-    source_y = (y - 0.5 + half_height * radius * np.sin(latitude)).astype(np.float32)
-    rolled = cv2.remap(image, source_x, source_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    alpha = np.clip((1 - np.sqrt(u * u + v * v)) * 9, 0, 1).astype(np.float32)
-    for point in (f.FACE, f.NOSE, f.MOUTH, f.EYES):
-        was = np.arcsin(np.clip((truth[point][1] - y) / half_height, -1, 1))
-        truth[point][1] = y + half_height * np.sin(min(was + angle, np.pi / 2))
-    truth[f.PITCH] -= SEEN_TURN * np.degrees(angle)
-    truth[[f.SMILE_ODDS, f.MOUTH_ODDS]] = np.nan
-    if hidden:
-        truth[f.OF_FACE], truth[f.FACE_SIZE], truth[f.FACE_ODDS] = np.nan, np.nan, 0
-    return _blend(rolled, image, alpha)
-
-
 def cover(
     image: np.ndarray, truth: np.ndarray, other: np.ndarray, rng: np.random.Generator
 ) -> None:
@@ -158,7 +116,7 @@ def cover(
             fingers * skin * rng.uniform(0.8, 1.2) + 0.15 * (other - other.mean())
         )
     alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
-    image[:] = _blend(other, image, alpha)
+    image[:] = blend(other, image, alpha)
     x, y = np.clip(truth[f.MOUTH], 10, SIDE - 10).astype(int)
     hidden = float(alpha[y - 3 : y + 4, x - 9 : x + 10].mean())
     truth[f.MOUTH_ODDS] = 1 if hidden < 0.2 else 0 if hidden > 0.7 else np.nan
@@ -168,7 +126,7 @@ def cover(
 
 def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Exposure, focus, noise and compression. Heads and background alike go through this."""
-    gain, gamma = min(1.1, np.exp(rng.normal(-0.05, 0.2))), np.exp(rng.normal(0, 0.17))
+    gain, gamma = min(1.1, np.exp(rng.normal(-0.05, 0.2))), np.exp(rng.normal(0, 0.22))
     if rng.random() < 0.04:
         gain *= 0.45
     haze = rng.uniform(0, 40) * (rng.random() < 0.3)
@@ -188,36 +146,50 @@ def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return image
 
 
+def _staged(
+    portrait: Portrait, backdrop: np.ndarray, swap: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """False heads have clutter all round them, so the streaks beyond a photo's edge must go."""
+    left, top, right, bottom = portrait.photo
+    edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
+    alpha = _enlarged(np.clip(edge / 4 + 0.5, 0, 1))
+    if swap:
+        return blend(portrait.image, _cut(backdrop, rng), alpha * _matte(portrait))
+    return (
+        blend(portrait.image, _cut(backdrop, rng), alpha) if rng.random() < 0.92 else portrait.image
+    )
+
+
 def film(
     portrait: Portrait,
     neighbour: Portrait,
     backdrop: np.ndarray,
     shares: Shares,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """One tile, and its truth."""
-    image, truth = portrait.image, portrait.truth.copy()
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """One tile, its truth, and whether it shows a new view."""
+    yaw, pitch, tilt = abs(portrait.truth[[f.YAW, f.PITCH, f.ROLL]])
+    matted = portrait.matte is not None
+    new_view = matted and yaw < 62 and max(pitch, tilt) < 35 and rng.random() < shares.new_view
+    if new_view:
+        portrait = turned(portrait, rng)
+    truth = portrait.truth.copy()
     has_face = not np.isnan(truth[f.YAW])
-    if rng.random() < shares.bow and _can_bow(portrait):
-        image, has_face = bow(image, truth, rng), False
-    if has_face and rng.random() < shares.turn:
-        image = turn(image, truth, rng)
-    left, top, right, bottom = portrait.photo
-    # False heads have clutter all round them, so the streaks beyond a photo's edge must go.
-    edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
-    alpha = np.clip(edge / 4 + 0.5, 0, 1)
-    if rng.random() < shares.backdrop * (portrait.native_px > 30) + 0.1:
-        alpha *= _outline(truth, rng.uniform(1.15, 1.6), rng.random() < 0.7)
-    if alpha.min() < 1 and rng.random() < 0.92:
-        image = _blend(image, _cut(backdrop, rng), _enlarged(alpha))
-    if rng.random() < shares.neighbour:  # in the row in front, or beside
-        bearing = rng.uniform(-0.3, np.pi + 0.3)
+    # Nearly all turned heads were photographed before a plain wall, which a forest would learn.
+    swap = new_view or (matted and rng.random() < (0.93 if yaw > 35 else shares.backdrop))
+    image = _staged(portrait, backdrop, swap, rng)
+    if rng.random() < shares.neighbour:  # in the row in front, beside, or behind
+        bearing = rng.uniform(0, 2 * np.pi if matted else np.pi)
         shift = (
             FACE_PX * rng.uniform(1.15, 1.7) * np.array([np.cos(bearing), 1.3 * np.sin(bearing)])
         )
         matrix = np.c_[np.eye(2), shift]
-        alpha = _enlarged(_outline(moved(neighbour.truth, matrix), 1.05, shoulders=False))
-        image = _blend(warp(neighbour.image, matrix, SIDE, cv2.BORDER_REPLICATE), image, alpha)
+        alpha = warp(_matte(neighbour), matrix, SIDE, cv2.BORDER_CONSTANT)
+        if matted and shift[1] < 0.3 * FACE_PX:
+            alpha *= 1 - _matte(portrait)
+        image = blend(warp(neighbour.image, matrix, SIDE, cv2.BORDER_REPLICATE), image, alpha)
+    if has_face and not new_view and rng.random() < shares.turn:
+        image = turn(image, truth, rng)
     if has_face and rng.random() < shares.cover:
         image = image.copy()
         cover(image, truth, _cut(backdrop, rng), rng)
@@ -230,7 +202,9 @@ def film(
     # Mostly small, as the false heads are, or a forest learns that whatever is blurred is no head.
     face_px = SMALLEST_FACE_PX * (largest / SMALLEST_FACE_PX) ** rng.random() ** 1.15
     side = round(SIDE * face_px / FACE_PX)
-    roll = np.radians(rng.normal(0, 25 if has_face and rng.random() < 0.12 else 7))
+    # In profile, a nod is a roll of the picture.
+    usual = 7 + 9 * np.sin(np.radians(truth[f.YAW])) ** 2 if has_face else 9
+    roll = np.radians(rng.normal(0, 25 if has_face and rng.random() < 0.12 else usual))
     linear = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
     linear[:, 0] *= rng.choice((-1, 1))
     matrix = np.c_[linear, CENTRE - linear @ CENTRE]
@@ -252,4 +226,4 @@ def film(
     else:
         after = TILE - side - before
         tile = cv2.copyMakeBorder(degrade(image, rng), *(before, after) * 2, cv2.BORDER_REFLECT)
-    return tile, moved(truth, matrix)
+    return tile, moved(truth, matrix), new_view

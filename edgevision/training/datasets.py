@@ -33,6 +33,7 @@ class Head:
     truth: np.ndarray
     held_out: bool
     row: Row  # the set's own labels
+    outline: np.ndarray | None = None  # the corners of a polygon round the person
 
 
 @dataclass
@@ -120,8 +121,10 @@ def box_truth(x: float, y: float, w: float, h: float) -> np.ndarray:
 
 def portrait_heads(data: Path, relabelled: bool = True) -> Iterator[Head]:
     """The sets with one face to a photo."""
-    better = read_rows(LABELS / "poses.csv.gz") if relabelled else []
-    by_file = {(row["set"], row["file"]): row for row in better}
+    by_file, outlines = (
+        {(row["set"], row["file"]): row for row in (read_rows(LABELS / name) if relabelled else [])}
+        for name in ("poses.csv.gz", "outlines.csv.gz")
+    )
     for source in FACE_SETS:
         for row in read_rows(data / source / "labels.csv"):
             if not row["model_yaw"]:
@@ -137,7 +140,11 @@ def portrait_heads(data: Path, relabelled: bool = True) -> Iterator[Head]:
                 source == "pointing04"
             ):  # nobody was asked to smile, and turned faces fool the model
                 truth[f.SMILE_ODDS] *= 0.3
-            yield Head(source, data / source / row["file"], truth, is_held_out(source, row), row)
+            head = Head(source, data / source / row["file"], truth, is_held_out(source, row), row)
+            if outline := outlines.get((source, row["file"])):
+                steps = np.array(outline["model_outline"].split(), int)
+                head.outline = steps.reshape(-1, 2).cumsum(0)
+            yield head
 
 
 def hardhat_head(row: Row) -> np.ndarray:

@@ -10,7 +10,7 @@ from edgevision import _core
 from edgevision.training import augment
 from edgevision.training.datasets import Photo
 from edgevision.training.examples import Examples, in_parallel
-from edgevision.training.portraits import read_photo
+from edgevision.training.portraits import blend, read_photo
 from edgevision.vision import fields as f
 from edgevision.vision.model import Stage
 from edgevision.vision.search import SMALLEST_HEAD_PX
@@ -27,11 +27,21 @@ def _variant(
     angle = rng.normal(0, 7) + rng.choice([0, 0, 0, 90, 180, 270])
     scale = np.exp(rng.uniform(-0.15, 0.35))
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, scale)
-    matrix[0] *= rng.choice((-1, 1))
+    matrix[0] *= rng.choice((-1, 1)) * np.exp(rng.normal(0, 0.1))
     size = np.abs(matrix[:, :2]) @ (width, height) * 0.9
     matrix[:, 2] = size / 2 - matrix[:, :2] @ (width / 2, height / 2)
     image = cv2.warpAffine(image, matrix, size.astype(int).tolist(), flags=cv2.INTER_CUBIC)
     known = np.c_[known[:, :2] @ matrix[:, :2].T + matrix[:, 2], known[:, 2] * scale]
+    if rng.random() < 0.2:  # set beside another part of itself, as heads are set before backdrops
+        shapes = cv2.resize(
+            rng.normal(0, 9, (12, 12)).astype(np.float32),
+            image.shape[::-1],
+            interpolation=cv2.INTER_CUBIC,
+        )
+        image = blend(image, cv2.flip(image, -1), np.clip(shapes + 5, 0, 1))
+        known = np.r_[known, np.c_[size - known[:, :2], known[:, 2]]]
+    if rng.random() < 0.12:
+        image = cv2.bitwise_not(image)
     return augment.degrade(image, rng), known
 
 

@@ -26,6 +26,7 @@ class Portrait:
     truth: np.ndarray
     photo: tuple[int, int, int, int]  # left, top, right and bottom of what the photo covers
     native_px: float  # the face's size in its photo
+    matte: np.ndarray | None = None  # 255 on the person and 0 around them
 
 
 def moved(truth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -51,6 +52,10 @@ def warp(image: np.ndarray, matrix: np.ndarray, side: int, border: int) -> np.nd
     return cv2.warpAffine(image, centred, (side, side), borderMode=border)
 
 
+def blend(front: np.ndarray, back: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    return cv2.blendLinear(front, back, alpha, 1 - alpha)
+
+
 @lru_cache(maxsize=2)
 def read_photo(path: Path, colour: bool = False) -> np.ndarray:
     image = cv2.imread(str(path), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
@@ -73,14 +78,20 @@ def cut_portrait(head: Head, colour: bool = False) -> Portrait:
     corners = np.r_[shift, shift + scale * np.array([width, height])]
     left, top, right, bottom = np.clip(np.rint(corners), 0, SIDE).astype(int).tolist()
     truth = moved(truth, np.c_[np.eye(2) * scale, shift])
-    return Portrait(image, truth, (left, top, right, bottom), float(native_px))
+    matte = None
+    if head.outline is not None:
+        corners = (16 * (scale * head.outline + shift - 0.5)).astype(np.int32)
+        matte = cv2.fillPoly(np.zeros((SIDE, SIDE), np.uint8), [corners], (255,), shift=4)
+        matte = cv2.convertScaleAbs(np.maximum(cv2.blur(matte, (3, 3)), 85) - 85, alpha=1.5)
+    return Portrait(image, truth, (left, top, right, bottom), float(native_px), matte)
 
 
 def mirrored(portrait: Portrait) -> Portrait:
     left, top, right, bottom = portrait.photo
     truth = moved(portrait.truth, np.array([[-1.0, 0, SIDE], [0, 1, 0]]))
     photo = (SIDE - right, top, SIDE - left, bottom)
-    return Portrait(cv2.flip(portrait.image, 1), truth, photo, portrait.native_px)
+    matte = None if portrait.matte is None else cv2.flip(portrait.matte, 1)
+    return Portrait(cv2.flip(portrait.image, 1), truth, photo, portrait.native_px, matte)
 
 
 def like_hosts(guests: np.ndarray, hosts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -104,8 +115,11 @@ def set_into(guest: Portrait, host: Portrait) -> Portrait:
     image = cv2.convertScaleAbs(host.image, alpha=float(np.clip(ratio, 0.3, 1.4)))
     window = np.s_[max(top - 3, 0) : bottom + 3, max(left - 3, 0) : right + 3]
     alpha = _feather(*image[window].shape[:2])
-    image[window] = cv2.blendLinear(guest.image[window], image[window], alpha, 1 - alpha)
-    return Portrait(image, guest.truth, host.photo, guest.native_px)
+    image[window] = blend(guest.image[window], image[window], alpha)
+    matte = None if host.matte is None else host.matte.copy()
+    if matte is not None:
+        matte[window] = np.maximum(matte[window], 255 * alpha)
+    return Portrait(image, guest.truth, host.photo, guest.native_px, matte)
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,8 @@
 poses.csv.gz has FairFace's poses and smiles, read after its tight crops were set into whole heads,
 as the teachers expect them. faces.csv.gz has every face that can be seen in the photos of several
 people, so that none is mined as background; angles are given only for the sure ones.
+outlines.csv.gz has a polygon round each person who was photographed with hair and shoulders, by
+MediaPipe's selfie segmentation: each corner's x and y, as a step from the one before.
 """
 
 import csv
@@ -113,7 +115,29 @@ def label_faces(data: Path, teachers: Teachers) -> None:
     write("faces.csv.gz", ["set", "file", "score"], [*"xywh", *POINT_NAMES, *ANGLES], rows)
 
 
+def label_outlines(data: Path) -> None:
+    from mediapipe.python.solutions.selfie_segmentation import SelfieSegmentation
+
+    segmenter, rows, middle = SelfieSegmentation(0), [], portraits.SIDE // 2
+    heads = [h for h in datasets.portrait_heads(data, relabelled=False) if h.source != "fairface"]
+    for head in tqdm(heads, "outlines"):
+        portrait = portraits.cut_portrait(head, colour=True)
+        person = segmenter.process(portrait.image[..., ::-1].copy()).segmentation_mask
+        if person[middle - 16 : middle + 16, middle - 8 : middle + 8].mean() < 0.9:
+            continue
+        # Well inside, so that none of the wall behind comes along.
+        inside = (cv2.resize(person, None, fx=2, fy=2) > 0.75).astype(np.uint8)
+        outlines = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        corners = cv2.approxPolyDP(max(outlines, key=cv2.contourArea), 1.4, True)[:, 0]
+        from_face = ((corners + 0.5) / 2 - middle) * portrait.native_px / portraits.FACE_PX
+        points = np.rint(from_face + head.truth[f.FACE]).astype(int)
+        steps = np.diff(points, axis=0, prepend=0)
+        rows.append([head.source, head.row["file"], " ".join(map(str, steps.ravel()))])
+    write("outlines.csv.gz", ["set", "file"], ["outline"], rows)
+
+
 if __name__ == "__main__":
     data, peers_script, weights = map(Path, sys.argv[1:])
+    label_outlines(data)
     label_faces(data, Teachers(peers_script, weights))
     label_poses(data, Teachers(peers_script, weights))

@@ -29,7 +29,7 @@ from edgevision.vision.model import Forest, Stage
 log = logging.getLogger(__name__)
 
 HARD_ODDS = -3  # a false head above these is worth learning from
-PROFILE_YAW = 35
+JUDGEMENTS = {"head_odds", "face_odds"}
 FAR = 1e9  # stands for infinity, which JSON lacks
 Ranges = dict[str, tuple[float, float]]
 
@@ -120,24 +120,6 @@ def _cut_off(examples: Examples, rng: np.random.Generator) -> Examples:
     return replace(examples, images=images, image_of=np.arange(len(images), dtype=np.int32))
 
 
-def _on_plain_walls(examples: Examples, rng: np.random.Generator) -> Examples:
-    """Copies with all but the head and neck blurred away or made one grey."""
-    images = examples.images[examples.image_of]
-    y, x = np.mgrid[:TILE, :TILE].astype(np.float32) + 0.5
-    for image, truth in zip(images, examples.truth, strict=True):
-        u = (x - truth[f.HEAD][0]) / truth[f.HALF_WIDTH]
-        v = (y - truth[f.HEAD][1]) / truth[f.HALF_HEIGHT]
-        inside = np.maximum(
-            rng.uniform(1.05, 1.3) - np.hypot(u, v), np.minimum(v, 0.7 * v - abs(u))
-        )
-        alpha = np.clip(6 * inside + 0.5, 0, 1).astype(np.float32)
-        wall = cv2.blur(image, (25, 25))
-        if rng.random() < 0.5:
-            wall[:] = 255 * rng.random() ** 1.5
-        image[:] = cv2.blendLinear(image, wall, alpha, 1 - alpha)
-    return replace(examples, images=images, image_of=np.arange(len(images), dtype=np.int32))
-
-
 def train_reader(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -> Stage:
     return fit_stage(recipe, [_positives(recipe, tiles, rng)], rng)
 
@@ -158,14 +140,11 @@ def train_finder(
     def reaches(rows: np.ndarray) -> np.ndarray:
         return _holds(bare, rows, recipe.needs) & ~(rows[:, f.HEAD_ODDS] < HARD_ODDS)
 
-    # Only the first stage to judge heads picks the false ones, for the reason given at `screen`.
-    judges = [stage for stage in earlier[2:] if stage.layout["fields"] == ["head_odds"]]
-    earlier = [stage for stage in earlier if all(stage is not judge for judge in judges)]
+    # Stages that only judge do not pick the false heads, for the reason given at `screen`.
+    scan, *later = earlier
+    earlier = [scan, *(stage for stage in later if set(stage.layout["fields"]) - JUDGEMENTS)]
     false = miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)
     parts = [heads, false]
-    if recipe.plain_walls:
-        turned = heads[abs(heads.truth[:, f.YAW]) > PROFILE_YAW]
-        parts.append(_on_plain_walls(turned[: int(recipe.plain_walls * len(turned))], rng))
     if recipe.cut_off:
         parts += [_cut_off(heads[: int(recipe.cut_off * len(heads))], rng)]
         parts += [_cut_off(false[: int(recipe.cut_off * len(false) / 3)], rng)]

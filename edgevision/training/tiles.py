@@ -19,7 +19,7 @@ CHUNK = 2000  # tiles from one seed
 class Tiles:
     images: np.ndarray  # (n, TILE, TILE), in random order
     truth: np.ndarray
-    source: np.ndarray  # each tile's set
+    source: np.ndarray  # each tile's set, or "new_view"
     person: np.ndarray  # tiles of one head share a number
 
 
@@ -51,8 +51,8 @@ class Studio(portraits.Gallery):
             )
             for person in people
         ]
-        images, truth = map(np.array, zip(*filmed, strict=True))
-        return images, truth, people
+        images, truth, new_view = map(np.array, zip(*filmed, strict=True))
+        return images, truth, people, new_view
 
 
 _studio: Studio  # forked workers inherit it
@@ -68,7 +68,7 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
     if not stem.with_suffix(".npz").exists():
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
         if held_out:  # only changes that leave the labels exact
-            exact = replace(settings.shares, turn=0, bow=0)
+            exact = replace(settings.shares, new_view=0, turn=0)
             settings = settings.model_copy(update={"shares": exact})
         heads = [head for head in datasets.load_heads(data) if head.held_out == held_out]
         photos = [photo for photo in datasets.load_photos(data) if photo.held_out == held_out]
@@ -79,7 +79,7 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
         count = settings.held_out if held_out else settings.count
         shape = (count, augment.TILE, augment.TILE)
         images = np.lib.format.open_memmap(stem.with_suffix(".npy"), "w+", np.uint8, shape)
-        truth, person = f.blank(count), np.zeros(count, int)
+        truth, person, new_view = f.blank(count), np.zeros(count, int), np.zeros(count, bool)
         starts = range(0, count, CHUNK)
         jobs = [(min(CHUNK, count - start), [seed, held_out, start]) for start in starts]
         with multiprocessing.get_context("fork").Pool() as pool:
@@ -87,10 +87,9 @@ def load_tiles(data: Path, work: Path, settings: TileSettings, seed: int, held_o
                 tqdm(starts, "tiles"), pool.imap(_film_chunk, jobs), strict=True
             ):
                 part = slice(start, start + CHUNK)
-                images[part], truth[part], person[part] = chunk
-        np.savez(
-            stem.with_suffix(".npz"), truth=truth, source=_studio.sources[person], person=person
-        )
+                images[part], truth[part], person[part], new_view[part] = chunk
+        source = np.where(new_view, "new_view", _studio.sources[person])
+        np.savez(stem.with_suffix(".npz"), truth=truth, source=source, person=person)
         del _studio
     with np.load(stem.with_suffix(".npz")) as labels:
         return Tiles(np.asarray(np.load(stem.with_suffix(".npy"), mmap_mode="r")), **labels)

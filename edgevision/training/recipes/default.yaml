@@ -1,8 +1,8 @@
 # The shipped model. docs/training.md describes the keys.
 seed: 0
 tiles:
-  count: 240000
-  held_out: 12000
+  count: 340000
+  held_out: 16000
   sets: {fairface: 1, genki: 2.4, lfw: 1.3, london: 1, pointing04: 0.6, hardhat: 1.7, coco: 1.6}
   favour_faceless: 3.5
 
@@ -13,7 +13,7 @@ scan:
   samples: 120000
   rounds: [16, 48, 128]
   boosted: {trees: 320, depth: 5, candidates: 1024, judges: 12000, window: 32000, rate: 0.4, ridge: 100, refits: 0}
-  weights: &whole_photos {fairface: 0.6, genki: 1.2, lfw: 1.2, hardhat: 1.7, coco: 1.5}
+  weights: &whole_photos {fairface: 0.6, genki: 1.2, lfw: 1.2, hardhat: 1.7, coco: 1.5, new_view: 0.8}
   miss: 0.08
 
 find:
@@ -26,8 +26,8 @@ find:
     crop: {anchor: head, span: 1.9, size: 48}
     estimates: {head_odds: 1}
     screen: {head_odds: [-3, 1000]}
+    samples: 260000
     weights: *whole_photos
-    plain_walls: 1
     cut_off: 0.1
     passes: 3
     rounds: [800]
@@ -39,11 +39,11 @@ find:
     screen: {head_odds: [-3, 1000]}
     weights: &small_faces {hardhat: 0.5, coco: 0.5}
     jitter: {place: 0.025, size: 0.04}
-    boosted: {trees: 1500, judges: 16000, window: 16000}
+    boosted: {trees: 2000, judges: 16000, window: 24000}
   - name: L2
     crop: {anchor: face, span: 1.35, size: 32, upright: true, mirror: true}
     estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.05, roll: 4, yaw: 7, pitch: 7}
-    under: {yaw: [28]}
+    under: {yaw: [35]}
     overlap: 10
     weights: *small_faces
     jitter: {place: 0.025, size: 0.035, roll: 4, pose: 6}
@@ -51,10 +51,10 @@ find:
   - name: confirm
     crop: {anchor: face, span: 1.5, size: 48, upright: true, mirror: true}
     estimates: {face_odds: 1}
-    under: {yaw: [28]}
+    under: {yaw: [35]}
     overlap: 5
+    samples: 280000
     weights: *whole_photos
-    plain_walls: 1
     cut_off: 0.1
     passes: 2
     rounds: [500]
@@ -65,10 +65,10 @@ find:
     estimates: {head_odds: 1}
     keep: {head_odds: 0.5}
     screen: {head_odds: [-3, 3]}
-    under: {yaw: [28]}
+    under: {yaw: [35]}
     overlap: 5
+    samples: 280000
     weights: *whole_photos
-    plain_walls: 1
     cut_off: 0.25
     passes: 2
     rounds: [600]
@@ -77,7 +77,7 @@ find:
 
 read:
   - name: contour
-    crop: {anchor: head, span: 1.7, size: 32, patch: 6, patches: 4}
+    crop: {anchor: head, span: 2.25, size: 32, patch: 8, ring: 8}
     estimates: {ellipse_x: 1, ellipse_y: 1, half_width: 1, half_height: 1}
     vote: contour
     settings: [0.25, 0.44, 0.565]
@@ -85,7 +85,7 @@ read:
   - name: L3
     crop: {anchor: face, span: 1.25, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {face_x: 0.03, face_y: 0.03, face_size: 0.04, roll: 3, yaw: 5, pitch: 5}
-    under: &turn {yaw: [18, 42]}
+    under: &turn {yaw: [20, 48]}
     overlap: 8
     weights: *small_faces
     jitter: {place: 0.015, size: 0.025, roll: 2.5, pose: 5}
@@ -111,7 +111,7 @@ read:
   - name: align
     crop: {anchor: face, span: 1.15, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {nose_x: 0.025, nose_y: 0.025, mouth_x: 0.025, mouth_y: 0.025, eyes_x: 0.025, eyes_y: 0.025}
-    under: {yaw: [28]}
+    under: {yaw: [35]}
     overlap: 8
     weights: *small_faces
     jitter: *settled
