@@ -7,7 +7,7 @@ MODEL := edgevision/models/default.forest
 CORE := $(wildcard cpp_core/*.* cpp_core/*/*.*)
 
 .PHONY: install demo test test-slow test-arm64 test-sanitizers wheel wheel-arm64 lint format \
-	train labels evaluate score bench budget soak scale clean
+	train labels evaluate reproduce score bench budget soak scale clean
 
 install: .venv/installed
 
@@ -75,6 +75,10 @@ train: install
 
 evaluate: install
 	$(BIN)/edgevision evaluate --data $(DATA)
+
+reproduce: install
+	$(BIN)/python -m edgevision.training.reproduce --data $(DATA) \
+	  --room-tool $(SHARED)/tools/virtual_room.py
 
 score: install
 	$(BIN)/python $(SHARED)/tools/score.py --command $(BIN)/edgevision --need \

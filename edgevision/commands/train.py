@@ -11,7 +11,7 @@ from edgevision.vision.model import SHIPPED, load_model, save_model
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of training sets")
-    parser.add_argument("--recipe", default="default", help="a recipe file, in place of ours")
+    parser.add_argument("--recipe", default="default", help="default, paper, or a recipe file")
     parser.add_argument("--out", type=Path, default=Path("model.forest"), help="the model to write")
     parser.add_argument("--work", type=Path, default=Path("build/train"), help="needs 4 GB free")
     parser.add_argument(
