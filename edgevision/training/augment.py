@@ -30,6 +30,8 @@ class Shares:
     backdrop: float = 0.5  # of people with a matte; always for a studio's or a new view's
     neighbour: float = 0.15
     cover: float = 0.12
+    shadow: float = 0.15
+    cut_off: float = 0.1
 
 
 def _enlarged(field: np.ndarray) -> np.ndarray:
@@ -51,7 +53,7 @@ def _cut(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     part, kind = photo[y : y + side, x : x + side], rng.random()
     if kind < 0.3:
         part = cv2.resize(part, (int(rng.integers(2, 24)),) * 2, interpolation=cv2.INTER_AREA)
-    gain = np.exp(min(rng.normal(-0.2, 0.5), 0.4))
+    gain = np.exp(min(rng.normal(-0.2, 0.5), 0.4)) * (0.1 if rng.random() < 0.08 else 1)
     return cv2.convertScaleAbs(cv2.resize(part, (SIDE, SIDE)), alpha=gain)
 
 
@@ -124,16 +126,43 @@ def cover(
         truth[f.SMILE_ODDS] = np.nan
 
 
+def _shadow(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The light of a window or a lamp: its edge runs over the head, most often down the face."""
+    x, y = np.nan_to_num(truth[f.NOSE], nan=SIDE / 2) + rng.normal(0, 0.15 * FACE_PX, 2)
+    bearing = rng.normal(rng.choice((0, np.pi)), 0.7)
+    beyond = (_x - x) * np.cos(bearing) + (_y - y) * np.sin(bearing) + rng.normal(0, 3, _x.shape)
+    lit = f.probability(_enlarged(beyond) / np.float32(rng.uniform(1, 6)))
+    dark, bright = rng.uniform((0.1, 1), (0.6, 1.45)).astype(np.float32)
+    return dark + (bright - dark) * lit
+
+
+def cut_off(tile: np.ndarray, head: np.ndarray, rng: np.random.Generator) -> None:
+    """Puts the edge of the picture, or a mask, close to the head."""
+    reach = head[f.HEAD_SIZE] * rng.uniform((0.42, 0.35, 0.42, 0.55), 1.3)
+    corners = np.tile(head[f.HEAD], 2) + reach * (-1, -1, 1, 1)
+    left, top, right, bottom = np.clip(corners, 0, TILE).astype(int)
+    border = cv2.BORDER_CONSTANT if rng.random() < 0.7 else cv2.BORDER_REPLICATE
+    inside = tile[top:bottom, left:right]
+    tile[:] = cv2.copyMakeBorder(inside, top, TILE - bottom, left, TILE - right, border)
+
+
 def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Exposure, focus, noise and compression. Heads and background alike go through this."""
     gain, gamma = min(1.1, np.exp(rng.normal(-0.05, 0.2))), np.exp(rng.normal(0, 0.22))
     if rng.random() < 0.04:
         gain *= 0.45
     haze = rng.uniform(0, 40) * (rng.random() < 0.3)
-    table = np.clip(haze + (255 - haze) * gain * _GREYS**gamma, 0, 255).astype(np.uint8)
+    greys = _GREYS**gamma
+    if rng.random() < 0.1:  # shadows and highlights are lost
+        middle = np.clip(image[::4, ::4].mean() / 255, 0.1, 0.6)
+        greys = np.clip(middle + rng.uniform(1.2, 1.8) * (greys - middle), 0, 1)
+    table = np.clip(haze + (255 - haze) * gain * greys, 0, 255).astype(np.uint8)
     image = cv2.LUT(image, table)
     if rng.random() < 0.12:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 0.8))
+    if rng.random() < 0.12:  # a camera's sharpening
+        amount, soft = rng.uniform(0.3, 1), cv2.GaussianBlur(image, (9, 9), rng.uniform(1, 2.5))
+        image = cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
     if rng.random() < 0.2 and max(image.shape) < len(_NOISE):
         y, x = (rng.integers(len(_NOISE) - side) for side in image.shape)
         noise = _NOISE[y:, x:][: image.shape[0], : image.shape[1]] * np.float32(rng.uniform(1, 4))
@@ -193,7 +222,9 @@ def film(
     if has_face and rng.random() < shares.cover:
         image = image.copy()
         cover(image, truth, _cut(backdrop, rng), rng)
-    if rng.random() < 0.25:  # light from one side
+    if rng.random() < shares.shadow:
+        image = cv2.multiply(image, _shadow(truth, rng), dtype=cv2.CV_8U)
+    elif rng.random() < 0.2:  # soft light from one side
         slope = rng.normal(0, 0.35, 2) / FACE_PX
         light = np.exp(np.clip(slope[0] * (_x - SIDE / 2) + slope[1] * (_y - SIDE / 2), -0.6, 0.4))
         image = cv2.multiply(image, _enlarged(light), dtype=cv2.CV_8U)
@@ -226,4 +257,7 @@ def film(
     else:
         after = TILE - side - before
         tile = cv2.copyMakeBorder(degrade(image, rng), *(before, after) * 2, cv2.BORDER_REFLECT)
-    return tile, moved(truth, matrix), new_view
+    truth = moved(truth, matrix)
+    if rng.random() < shares.cut_off:
+        cut_off(tile, truth, rng)
+    return tile, truth, new_view

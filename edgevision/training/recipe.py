@@ -119,7 +119,6 @@ class StageRecipe(Settings):
     settings: list[float] = []
     neighbours: int = 1
     keep: dict[str, float] = {}  # the share of a field's earlier value that stays
-    plain_walls: float = Field(0, ge=0, le=1)  # share of turned heads shown again before a wall
     cut_off: float = Field(0, ge=0, le=1)  # share of heads shown again beside a picture's edge
     needs: dict[str, tuple[float, float]] = {}  # other heads pass the stage unchanged
     # Like `needs`, but only in the finished model. That saves time on what is plain either way,

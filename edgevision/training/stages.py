@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 
-import cv2
 import numpy as np
 
 from edgevision.errors import UserError
-from edgevision.training.augment import TILE
+from edgevision.training.augment import cut_off
 from edgevision.training.bagging import RUN, bag, balanced
 from edgevision.training.boosting import Samples, boost
 from edgevision.training.channels import with_channels
@@ -107,16 +106,9 @@ def _positives(recipe: StageRecipe, tiles: Examples, rng: np.random.Generator) -
 
 
 def _cut_off(examples: Examples, rng: np.random.Generator) -> Examples:
-    """Copies with the edge of the picture, or a mask, close to the head."""
     images = examples.images[examples.image_of]
     for image, head in zip(images, examples.heads, strict=True):
-        reach = head[f.HEAD_SIZE] * rng.uniform((0.42, 0.35, 0.42, 0.55), 1.3)
-        left, top, right, bottom = np.clip(
-            np.tile(head[f.HEAD], 2) + reach * (-1, -1, 1, 1), 0, TILE
-        ).astype(int)
-        border = cv2.BORDER_CONSTANT if rng.random() < 0.7 else cv2.BORDER_REPLICATE
-        inside = image[top:bottom, left:right]
-        image[:] = cv2.copyMakeBorder(inside, top, TILE - bottom, left, TILE - right, border)
+        cut_off(image, head, rng)
     return replace(examples, images=images, image_of=np.arange(len(images), dtype=np.int32))
 
 
@@ -151,7 +143,7 @@ def train_finder(
     for trees in recipe.rounds:
         assert recipe.boosted
         quick = recipe.boosted.model_copy(update={"trees": trees, "refits": 1})
-        draft = fit_stage(recipe.model_copy(update={"boosted": quick}), parts, rng)
+        draft = fit_stage(recipe.model_copy(update={"boosted": quick, "keep": {}}), parts, rng)
         parts.append(
             miner.mine(
                 [*earlier, draft],

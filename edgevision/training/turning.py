@@ -51,7 +51,7 @@ def _view(turn: float, above: float, rng: np.random.Generator) -> tuple[float, f
     """Where to look from, given where the photo's camera was."""
     kind = rng.random()
     if kind < 0.42:  # further round, up to a profile
-        return rng.uniform(max(turn, 45), 94), 0.5 * above + rng.normal(3, 12)
+        return 95 - (95 - max(turn, 45)) * rng.random() ** 1.3, 0.5 * above + rng.normal(3, 12)
     if kind < 0.72:  # bowed, or under a high camera
         return turn + abs(rng.normal(0, 15)), min(max(above, 0) + rng.uniform(8, 45), 62)
     if kind < 0.78:  # chin up

@@ -92,7 +92,7 @@ def test_an_augmented_tile_has_its_nose_where_its_label_says(seed):
     y, x = np.mgrid[: portraits.SIDE, : portraits.SIDE] + 0.5
     image = (20 + 200 * np.exp(-((x - 86) ** 2 + (y - 82) ** 2) / 30)).astype(np.uint8)
     portrait = portraits.Portrait(image, truth, (0, 0, portraits.SIDE, portraits.SIDE), 48)
-    shares = augment.Shares(turn=0.5, neighbour=0, cover=0)
+    shares = augment.Shares(turn=0.5, neighbour=0, cover=0, shadow=0, cut_off=0)
     backdrop, rng = np.full((200, 200), 20, np.uint8), np.random.default_rng(seed)
     tile, moved, _ = augment.film(portrait, portrait, backdrop, shares, rng)
     middle = tile[36:-36, 36:-36]  # a small picture is mirrored out to the tile's edge

@@ -28,26 +28,34 @@ find:
     screen: {head_odds: [-3, 1000]}
     samples: 260000
     weights: *whole_photos
-    cut_off: 0.1
+    cut_off: 0.06
     passes: 3
     rounds: [800]
     jitter: {place: 0.01, size: 0.015}
     boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
   - name: L1
     crop: {anchor: head, span: 1.4, size: 48, rectangles: [[2, 2], [4, 4]]}
-    estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.06, roll: 5, yaw: 10, pitch: 10}
+    estimates: {face_x: 0.05, face_y: 0.05, face_size: 0.06, roll: 7, yaw: 12, pitch: 12}
     screen: {head_odds: [-3, 1000]}
     weights: &small_faces {hardhat: 0.5, coco: 0.5}
-    jitter: {place: 0.025, size: 0.04}
-    boosted: {trees: 2000, judges: 16000, window: 24000}
+    jitter: {place: 0.035, size: 0.06}
+    boosted: {trees: 2000, judges: 16000, window: 24000, ridge: 2000}
   - name: L2
+    crop: {anchor: face, span: 1.7, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
+    estimates: {face_x: 0.06, face_y: 0.06, face_size: 0.07, roll: 7, yaw: 10, pitch: 10}
+    under: {yaw: [35]}
+    overlap: 12
+    weights: *small_faces
+    jitter: {place: 0.04, size: 0.06, roll: 7, pose: 10}
+    boosted: &for_place {trees: 1000, judges: 16000, window: 16000, ridge: 2000}
+  - name: settle
     crop: {anchor: face, span: 1.35, size: 32, upright: true, mirror: true}
     estimates: {face_x: 0.04, face_y: 0.04, face_size: 0.05, roll: 4, yaw: 7, pitch: 7}
     under: {yaw: [35]}
     overlap: 10
     weights: *small_faces
     jitter: {place: 0.025, size: 0.035, roll: 4, pose: 6}
-    boosted: {trees: 1200, judges: 16000, window: 16000}
+    boosted: *for_place
   - name: confirm
     crop: {anchor: face, span: 1.5, size: 48, upright: true, mirror: true}
     estimates: {face_odds: 1}
@@ -55,7 +63,7 @@ find:
     overlap: 5
     samples: 280000
     weights: *whole_photos
-    cut_off: 0.1
+    cut_off: 0.06
     passes: 2
     rounds: [500]
     jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
@@ -69,11 +77,24 @@ find:
     overlap: 5
     samples: 280000
     weights: *whole_photos
-    cut_off: 0.25
+    cut_off: 0.15
     passes: 2
     rounds: [600]
     jitter: {place: 0.01, size: 0.015, pose: 3}
     boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 200, refits: 1}
+  - name: recheck
+    crop: {anchor: face, span: 1.05, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {face_odds: 1}
+    keep: {face_odds: 0.55}
+    screen: {face_odds: [-3, 5]}
+    under: {yaw: [35]}
+    overlap: 5
+    samples: 280000
+    weights: *whole_photos
+    passes: 2
+    rounds: [500]
+    jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
+    boosted: {trees: 3000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 300, refits: 1}
 
 read:
   - name: contour
@@ -89,7 +110,7 @@ read:
     overlap: 8
     weights: *small_faces
     jitter: {place: 0.015, size: 0.025, roll: 2.5, pose: 5}
-    boosted: {trees: 1000, judges: 16000, window: 16000}
+    boosted: {trees: 900, judges: 16000, window: 16000, ridge: 2000}
   - name: L4
     crop: {anchor: face, span: 1.7, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
     estimates: &direction {yaw: 5, pitch: 5}
@@ -122,6 +143,14 @@ read:
     weights: &smiles {genki: 2.5, lfw: 1.5, fairface: 0.8, london: 0.6, pointing04: 2, hardhat: 0.3, coco: 0.3}
     jitter: *settled
     boosted: &for_smile {trees: 2500, depth: 5, judges: 12000, window: 24000, ridge: 1000, refits: 1}
+  - name: lips
+    crop: {anchor: mouth, span: 0.55, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {smile_odds: 1}
+    screen: {smile_odds: [-4, 4]}
+    keep: {smile_odds: 0.55}
+    weights: *smiles
+    jitter: *settled
+    boosted: *for_smile
   - name: eyes
     crop: {anchor: eyes, span: 1.3, size: 48, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1}
