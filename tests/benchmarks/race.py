@@ -47,7 +47,7 @@ def ours(video, room=None):
 def drawn(seats, size):
     room = classroom(seats=seats, size=size)
     lesson = Lesson(room)
-    return lambda: measure(load_model(), room, lesson.frames(6))
+    return lambda: measure(load_model(lean=True), room, lesson.frames(6))
 
 
 def row(work, figure, against=None, note=""):

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 from edgevision.readings import ABSENT, AWAY, DESK, UNKNOWN
+from tests.benchmarks.whole_process import running
 from tests.scenes.cast import Cast
 from tests.scenes.lesson import ACTS, FPS, RETURNS, SECONDS, Lesson
-from tests.support.broker import Mosquitto, Subscriber
 
 SHARED = Path(os.environ.get("SHARED", Path(__file__).parents[3] / "shared")).absolute()
 MODEL = ["--model", os.environ["MODEL"]] if "MODEL" in os.environ else []
@@ -59,13 +59,10 @@ def analyze(folder):
 
 
 def run(folder):
-    with Mosquitto(folder) as broker, Subscriber(broker.port) as heard:
-        unit = {"id": "scene", "source": "room.mp4", "room": "room.yaml", "state_dir": "state"}
-        unit |= {"clock": "system", "broker": {"host": "127.0.0.1", "port": broker.port}}
-        (folder / "unit.yaml").write_text(json.dumps(unit))
-        subprocess.run([*EDGEVISION, "run", "--config", folder / "unit.yaml", *MODEL], check=True)
-        heard.wait("edgevision/scene/status", where=lambda status: status == "stopped")
-        events = heard.payloads("edgevision/scene/seat/+/+")
+    with running(folder, folder / "room.mp4", folder / "room.yaml", *MODEL) as (process, heard):
+        assert process.wait() == 0
+        heard.wait("edgevision/+/status", where=lambda status: status == "stopped")
+        events = heard.payloads("edgevision/+/seat/+/+")
     times = [datetime.fromisoformat(event["time"][:-1]) for event in events]
     changes = Changes()
     for event, time in zip(events, times, strict=True):
