@@ -1,21 +1,31 @@
 """The shapes and lettering that the overlay is drawn with."""
 
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
 import cv2
 import numpy as np
 
 SMILE, INK, PAPER = "#ffe14d", "#14181f", "#f4f6f9"
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 SUBPIXEL_BITS = 4
+FINE = 2**SUBPIXEL_BITS
 
 Spot = np.ndarray | tuple[float, float]
 
 
+@cache
 def _bgr(colour: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(colour[1:])[::-1])
 
 
 def _fine(spot: Spot) -> tuple[int, int]:
-    return round(spot[0] * 2**SUBPIXEL_BITS), round(spot[1] * 2**SUBPIXEL_BITS)
+    return round(float(spot[0]) * FINE), round(float(spot[1]) * FINE)
+
+
+@lru_cache(maxsize=4096)
+def _text_width(text: str, size: float) -> int:
+    return cv2.getTextSize(text, FONT, size / 22, 1)[0][0]
 
 
 class Canvas:
@@ -25,8 +35,11 @@ class Canvas:
         self.image = image
 
     def line(self, spots: list[Spot], colour: str, width: int) -> None:
-        path = np.array([_fine(spot) for spot in spots], np.int32)
-        cv2.polylines(self.image, [path], False, _bgr(colour), width, cv2.LINE_AA, SUBPIXEL_BITS)
+        self._lines([spots], colour, width)
+
+    def _lines(self, lines: Sequence[Sequence[Spot]], colour: str, width: int) -> None:
+        paths = list(np.rint(np.array(lines) * FINE).astype(np.int32))
+        cv2.polylines(self.image, paths, False, _bgr(colour), width, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def arc(
         self,
@@ -45,9 +58,12 @@ class Canvas:
 
     def brackets(self, box: np.ndarray, colour: str, width: int) -> None:
         x, y, w, h = box.tolist()
-        for u, across in ((x, w / 6), (x + w, -w / 6)):
-            for v, down in ((y, w / 6), (y + h, -w / 6)):
-                self.line([(u + across, v), (u, v), (u, v + down)], colour, width)
+        corners = [
+            [(u + across, v), (u, v), (u, v + down)]
+            for u, across in ((x, w / 6), (x + w, -w / 6))
+            for v, down in ((y, w / 6), (y + h, -w / 6))
+        ]
+        self._lines(corners, colour, width)
 
     def smiley(self, centre: np.ndarray, radius: float) -> None:
         self.disc(centre, radius, SMILE)
@@ -62,7 +78,7 @@ class Canvas:
         area[:] = cv2.add(area // 8, (*_bgr(INK), 0))
 
     def text_width(self, text: str, size: float) -> int:
-        return cv2.getTextSize(text, FONT, size / 22, 1)[0][0]
+        return _text_width(text, size)
 
     def text(self, text: str, spot: Spot, size: float, colour: str, align: float = 0) -> None:
         """`size` is a capital's height, and `align` the share of the text left of the spot."""

@@ -1,5 +1,6 @@
 """Draws a Reading over its frame: heads, angles, targets, smiles and the class's pie chart."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -80,7 +81,7 @@ def _smile_slices(heads: Heads) -> list[Slice]:
 
 
 def _text_px(face_px: float) -> float:
-    return float(np.clip(0.2 * face_px, 8, 22))
+    return round(min(max(8, 0.2 * float(face_px)), 22))
 
 
 def _draw_seat(canvas: Canvas, pixel: np.ndarray, side: float, text: str, colour: str) -> None:
@@ -91,16 +92,16 @@ def _draw_seat(canvas: Canvas, pixel: np.ndarray, side: float, text: str, colour
 def _draw_head(
     canvas: Canvas, heads: Heads, i: int, tip: np.ndarray, text: str, colour: str, smiling: bool
 ) -> None:
-    x, y, w, h = heads.box[i]
+    x, y, w, h = heads.box[i].tolist()
     size, stroke = _text_px(heads.face_px[i]), max(1, round(w / 45))
     canvas.brackets(heads.box[i], colour, stroke + 1)
-    if np.isfinite(ellipse := heads.ellipse[i]).all():
+    if math.isfinite(sum(ellipse := heads.ellipse[i].tolist())):
         canvas.arc(ellipse[:2], ellipse[2:4], colour, stroke, tilt=ellipse[4])
-    if np.isfinite(tip).all():
+    if math.isfinite(tip[0] + tip[1]):
         canvas.line([heads.nose[i], tip], INK, stroke + 2)
         canvas.line([heads.nose[i], tip], PAPER, stroke)
         canvas.disc(tip, stroke + 1.5, colour)
-        angles = f"{round(heads.yaw[i]):+d}  {round(heads.pitch[i]):+d}"
+        angles = f"{round(heads.yaw.item(i)):+d}  {round(heads.pitch.item(i)):+d}"
         canvas.tag(angles, (x + w / 2, y + h + 1.6 * size), 0.85 * size, PAPER, INK)
     if text:
         canvas.tag(text, (x + w / 2, y - 2), size, INK, colour)

@@ -1,9 +1,12 @@
 """Print the heads, poses, smiles and seats of an image, a folder or a video as JSON Lines."""
 
 import argparse
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from edgevision import overlay
 from edgevision.config.room import load_room
@@ -32,7 +35,7 @@ def main(args: argparse.Namespace) -> None:
     room = load_room(args.room) if args.room else None
     writer = MediaWriter(args.overlay, args.path) if args.overlay else None
     pipeline = Pipeline(load_model(args.model, lean=True), room, args.threads)
-    try:
+    with _writing_behind(writer) as write:
         for picture in _read_ahead(frames(args.path)):
             if picture.index == 0:
                 pipeline.reset()
@@ -41,8 +44,29 @@ def main(args: argparse.Namespace) -> None:
             except UserError as error:
                 raise UserError(f"{picture.source}: {error}") from None
             if writer:
-                writer.write(picture, overlay.draw(picture.image, reading, pipeline.layout))
+                write(picture, overlay.draw(picture.image, reading, pipeline.layout))
             print(reading_line(str(picture.source), picture.index, reading), flush=True)
+
+
+@contextmanager
+def _writing_behind(writer: MediaWriter | None) -> Iterator[Callable[[Picture, np.ndarray], None]]:
+    """Encoding a frame takes as long as all the rest, so it overlaps with the next one."""
+    writing: Future[None] | None = None
+
+    def write(picture: Picture, image: np.ndarray) -> None:
+        nonlocal writing
+        assert writer
+        if writing:
+            writing.result()
+        writing = encoder.submit(writer.write, picture, image)
+        if picture.index == 0:  # an overlay that cannot be written stops the command at once
+            writing.result()
+
+    try:
+        with ThreadPoolExecutor(1) as encoder:
+            yield write
+        if writing:
+            writing.result()
     finally:
         if writer:
             writer.close()
