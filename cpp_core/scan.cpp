@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "reader.h"
 #include "require.h"
@@ -21,17 +22,34 @@ void suppress(std::vector<Proposal>& proposals, float reach, float ratio) {
     return std::tie(b.odds, a.y, a.x, a.size, a.window) <
            std::tie(a.odds, b.y, b.x, b.size, b.window);
   });
-  auto end = proposals.begin();
+  // Those that are kept are chained by band of the picture, so that only near ones are compared.
+  constexpr int kBands = 256;
+  constexpr float kBandPixels = 16;
+  const auto band = [](float y) {
+    return y > 0 ? int(std::min(y / kBandPixels, kBands - 1.0F)) : 0;
+  };
+  std::array<int, kBands> latest;
+  latest.fill(-1);
+  thread_local std::vector<int> earlier;
+  earlier.clear();
   for (const Proposal& next : proposals) {
-    const auto overlaps = [&](const Proposal& kept) {
-      const float dx = kept.x - next.x, dy = kept.y - next.y;
-      const float near = reach * (kept.size + next.size) / 2;
-      return dx * dx + dy * dy < near * near && kept.size < ratio * next.size &&
-             next.size < ratio * kept.size;
-    };
-    if (std::none_of(proposals.begin(), end, overlaps)) *end++ = next;
+    const float furthest = std::abs(reach * next.size) * (1 + ratio) / 2 + 1;
+    bool overlaps = false;
+    for (int y = band(next.y - furthest), last = band(next.y + furthest); y <= last; ++y) {
+      for (int i = latest[y]; i >= 0 && !overlaps; i = earlier[i]) {
+        const Proposal& kept = proposals[i];
+        const float dx = kept.x - next.x, dy = kept.y - next.y;
+        const float near = reach * (kept.size + next.size) / 2;
+        overlaps = dx * dx + dy * dy < near * near && kept.size < ratio * next.size &&
+                   next.size < ratio * kept.size;
+      }
+    }
+    if (overlaps) continue;
+    const int place = int(earlier.size());
+    earlier.push_back(std::exchange(latest[band(next.y)], place));
+    proposals[place] = next;
   }
-  proposals.erase(end, proposals.end());
+  proposals.resize(earlier.size());
 }
 
 // Tries `across` by `down` places, a cell apart, of which the first is centred on (left, top).

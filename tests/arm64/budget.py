@@ -16,7 +16,9 @@ import numpy as np
 from edgevision.benchmark import WARM_UP_SECONDS
 from edgevision.demo.lesson import Lesson
 from edgevision.demo.rooms import classroom
+from edgevision.seats.tracking import BUSY_SECONDS
 from edgevision.vision.model import load_model
+from edgevision.vision.plan import ReadingPlan
 from tests.arm64.board import QEMU, Board, output_of
 
 FPS, SECONDS = 10, 5
@@ -43,11 +45,16 @@ def count(lesson, folder):
 
 
 def streamed_bytes(lesson):
-    """As if nothing stayed in the 1 MB cache: every forest for each 16 heads, and each head."""
+    """As if nothing stayed in the 1 MB cache: each head's pixels, and for each 16 heads the forests
+    of every frame. The others are read in each round, some three times a second."""
     model, face_px = load_model(), lesson.layout.face_px
-    forests = [forest for stage in model.stages for forest in stage.forests]
-    trees = sum(forest.tests.nbytes + forest.leaves.nbytes for forest in forests)
-    return trees * np.ceil(len(face_px) / 16) + ((HEAD_SIDES * face_px) ** 2).sum()
+
+    def trees(stages):
+        return sum(t.tests.nbytes + t.leaves.nbytes for stage in stages for t in stage.forests)
+
+    always = trees(ReadingPlan(model.read).every_frame)
+    in_rounds = (trees(model.stages) - always) / (BUSY_SECONDS * FPS)
+    return (always + in_rounds) * np.ceil(len(face_px) / 16) + ((HEAD_SIDES * face_px) ** 2).sum()
 
 
 def main():

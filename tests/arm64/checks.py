@@ -30,11 +30,13 @@ HOT_LOOPS = {
     "sum_until_rejected<|walk_rejecting": ["cmgt", "tbl", "saddw2?", "umaxv"],
     "Picture::convert": ["ld3", "umlal2?"],
     "Picture::halve": ["u(addlp|adalp)", "sqxtun2?"],
-    "Picture::cut": ["sqrdmulh", "sqxtun2?"],
-    "Channels::(sum_cells|compute)": ["uqsub", "umin", "u(addlp|adalp)"],
-    "Channels::(blur|compute)": ["srhadd"],
-    "Channels::(normalise|compute)": ["fdiv", "sqrdmulh", "urhadd"],
+    "Picture::cut": ["umull2?", "sqrdmulh", "sqxtun2?"],
+    "::sum_cells|Channels::compute": ["uqsub", "umin", "u(addlp|adalp)"],
+    "::look_around|Channels::compute": ["srhadd", "ext", "fdiv"],
+    r"::normalise\(|Channels::compute": ["sqrdmulh", "urhadd"],
+    "::(average|enlarge)|Channels::add_rectangles": ["urhadd"],
     "Reader::interleave": ["zip1", "zip2"],
+    "Comparison::|follow_glimpse": ["smull2?"],
 }
 # The core's own numbers, before `analyze` rounds them.
 BITS = """

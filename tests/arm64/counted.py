@@ -29,4 +29,4 @@ def marked(frames, fps):
 if __name__ == "__main__":
     folder, fps = Path(sys.argv[1]), float(sys.argv[2])
     frames = marked(np.load(folder / "frames.npy"), fps)
-    print(json.dumps(measure(load_model(), load_room(folder / "room.yaml"), frames)))
+    print(json.dumps(measure(load_model(lean=True), load_room(folder / "room.yaml"), frames)))

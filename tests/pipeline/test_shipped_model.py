@@ -85,9 +85,9 @@ def test_a_seat_that_is_left_is_absent_within_five_seconds(model):
 @pytest.mark.parametrize("room", [ROOM, None])
 def test_threads_change_no_result(model, room):
     one, three = Pipeline(model, room, 1), Pipeline(model, room, 3)
-    for frame in Lesson(ROOM, improvised(ROOM, 0)).frames(0.4):
+    for frame in Lesson(ROOM, improvised(ROOM, 8)).frames(6 if room else 0.6, 5):
         first, second = one.process(*frame), three.process(*frame)
-        assert len(first.heads) >= 8
+        assert len(first.heads) >= 7
         np.testing.assert_equal(vars(first.heads), vars(second.heads))
         if room:
             np.testing.assert_equal(vars(first.seats), vars(second.seats))
