@@ -24,6 +24,8 @@ def test_the_vector_walker_equals_the_plain_one(depth, outputs):
     vote = {"vote": "mode", "settings": [0.05] * 15} if outputs == 16 else {}
     layout = forests.random_layout(rng, _core.FIELDS[-min(outputs, 15) :], **vote)
     forest = forests.oblivious_forest(rng, layout, rng.choice([1, 7, 257, 300]), depth, outputs)
+    if vote:
+        forest.bias[-1] = 4.0  # votes are divided by their weight
     stage, image = Stage("", layout, (forest,)), picture(rng)
     for lanes in (outputs, 16 + (3 * outputs + depth) % 17):
         heads = random_heads(rng, lanes)
