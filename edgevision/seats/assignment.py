@@ -11,6 +11,7 @@ REACH = 1.9  # how far from its seat a head may be: about 40 cm
 SIZE_REACH = np.log(1.75)
 # Offsets that cost 1. Students differ more in height than in where they sit, and little in size.
 ASIDE, ABOVE, GROWTH = 1.7, 2.3, 0.45
+FIRM_ODDS = 2.0  # of a head that may push another into the next seat
 LOYALTY = 0.25  # of the cost: a followed head changes seats only for a clearly nearer one
 
 
@@ -33,10 +34,10 @@ def assign(
     doubt = 1 - f.probability(rows[heads, f.HEAD_ODDS].astype(float))
     cost = np.full(offsets.shape, np.inf)
     cost[heads, seats] = surprise + doubt - LOYALTY * (held[heads] == seats)
-    return _match(cost, wanted)
+    return _match(cost, wanted, rows[:, f.HEAD_ODDS] > FIRM_ODDS)
 
 
-def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _match(cost: np.ndarray, wanted: np.ndarray, firm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Seats, and the head that each gets. `cost` is by head and seat, infinite out of reach."""
     best = cost.argmin(1)
     heads = np.flatnonzero(np.isfinite(cost.min(1)) & wanted[best])
@@ -54,6 +55,8 @@ def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray
         free[list(holders)] = np.inf
         pair = [holders[seat], loser]
         totals = cost[pair] + free + cost[pair[::-1], seat, None]  # by who moves, and where to
+        if not firm[loser]:
+            totals[0] = np.inf
         mover, other = np.unravel_index(totals.argmin(), totals.shape)
         if np.isfinite(totals[mover, other]):
             holders[int(other)], holders[seat] = pair[mover], pair[1 - mover]
