@@ -3,6 +3,8 @@
 Places in the image are complex numbers, x + iy, and distances are in head sizes at the seat.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edgevision.vision import fields as f
@@ -11,8 +13,18 @@ REACH = 1.9  # how far from its seat a head may be: about 40 cm
 SIZE_REACH = np.log(1.75)
 # Offsets that cost 1. Students differ more in height than in where they sit, and little in size.
 ASIDE, ABOVE, GROWTH = 1.7, 2.3, 0.45
-FIRM_ODDS = 2.0  # of a head that may push another into the next seat
+NEARER = 0.3  # a student gives way only to a head that is so much nearer to the seat
 LOYALTY = 0.25  # of the cost: a followed head changes seats only for a clearly nearer one
+
+
+class Seating(NamedTuple):
+    """By seat."""
+
+    homes: np.ndarray  # where the room file puts the head
+    rests: np.ndarray  # where it has been seen to rest
+    sizes: np.ndarray
+    wanted: np.ndarray  # not excluded
+    taken: np.ndarray  # by a student who has stayed
 
 
 def places(rows: np.ndarray) -> np.ndarray:
@@ -20,24 +32,29 @@ def places(rows: np.ndarray) -> np.ndarray:
     return rows[:, f.HEAD].view(np.complex64)[:, 0]
 
 
-def assign(
-    rows: np.ndarray, held: np.ndarray, rests: np.ndarray, sizes: np.ndarray, wanted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Seats, and the row that each gets. `held` is each row's seat so far, or -1."""
-    offsets = places(rows)[:, None] - rests
-    heads, seats = (abs(offsets) < REACH * sizes).nonzero()
-    size = sizes[seats]
+def assign(rows: np.ndarray, held: np.ndarray, seating: Seating) -> tuple[np.ndarray, np.ndarray]:
+    """Seats, and the row that each gets. `held` is each row's seat so far, or no seat's index."""
+    place, odds = places(rows), rows[:, f.HEAD_ODDS].astype(float)
+    offsets = place[:, None] - seating.rests
+    heads, seats = (abs(offsets) < REACH * seating.sizes).nonzero()
+    size, own = seating.sizes[seats], held[heads] == seats
     offset, growth = offsets[heads, seats] / size, np.log(rows[heads, f.HEAD_SIZE] / size)
     surprise = (offset.real / ASIDE) ** 2 + (offset.imag / ABOVE) ** 2 + (growth / GROWTH) ** 2
     surprise[(abs(offset) / REACH) ** 2 + 0.5 * (growth / SIZE_REACH) ** 2 > 1] = np.inf
     surprise[abs(growth) > SIZE_REACH] = np.inf
-    doubt = 1 - f.probability(rows[heads, f.HEAD_ODDS].astype(float))
+
+    # Someone who walks past a student takes neither the seat nor the student's place in the next.
+    from_home = abs(place[heads] - seating.homes[seats]) / size
+    limit, settled = np.full(len(seating.sizes), np.inf), own & seating.taken[seats]
+    limit[seats[settled]] = from_home[settled] - NEARER
+    surprise[(from_home > limit[seats]) > own] = np.inf
+
     cost = np.full(offsets.shape, np.inf)
-    cost[heads, seats] = surprise + doubt - LOYALTY * (held[heads] == seats)
-    return _match(cost, wanted, rows[:, f.HEAD_ODDS] > FIRM_ODDS)
+    cost[heads, seats] = surprise + (1 - f.probability(odds))[heads] - LOYALTY * own
+    return _match(cost, seating.wanted)
 
 
-def _match(cost: np.ndarray, wanted: np.ndarray, firm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Seats, and the head that each gets. `cost` is by head and seat, infinite out of reach."""
     best = cost.argmin(1)
     heads = np.flatnonzero(np.isfinite(cost.min(1)) & wanted[best])
@@ -55,8 +72,6 @@ def _match(cost: np.ndarray, wanted: np.ndarray, firm: np.ndarray) -> tuple[np.n
         free[list(holders)] = np.inf
         pair = [holders[seat], loser]
         totals = cost[pair] + free + cost[pair[::-1], seat, None]  # by who moves, and where to
-        if not firm[loser]:
-            totals[0] = np.inf
         mover, other = np.unravel_index(totals.argmin(), totals.shape)
         if np.isfinite(totals[mover, other]):
             holders[int(other)], holders[seat] = pair[mover], pair[1 - mover]

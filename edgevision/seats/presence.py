@@ -18,10 +18,11 @@ GONE_SECONDS = 3.0
 STAY, STAY_SECONDS = 0.35, 0.4  # a head that does not stay this near for this long is passing
 SURE_ODDS = 2.0  # of a head with a face that need not stir
 FAINT_ODDS = -5.0  # of a head: most backs of heads reach them, and few bodies
-STIR, STIR_CHANGE = 0.012, 0.3  # a move of 2.5 mm, or this change of a glimpse
-# Hair can look like a faint face, which points anywhere. A plain face has these odds, and this
-# share of the student's usual ones on top.
-PLAIN_ODDS, PLAIN_SHARE = 1.0, 0.3
+FIRST_STIR, STIR = 0.035, 0.012  # a move of 7 mm to fill a seat, and of 2.5 mm to keep it
+STIR_CHANGE = 0.3  # or this change of a glimpse
+# Hair can look like a faint face, which points anywhere. A plain face has these odds; or, for a
+# student whose face is never so clear, 1 more than this share of its usual ones.
+PLAIN_ODDS, PLAIN_SHARE = 4.5, 0.45
 TURNED_YAW = 55
 REST_SECONDS = 30.0  # over which a seat learns where its student's head rests
 FURTHEST_REST = 1.2
@@ -67,7 +68,10 @@ class Occupancy(PerSeat):
         self, reader: HeadReader, heads: np.ndarray, seconds: float, since: float
     ) -> Presence:
         place, face_odds = places(heads), heads[:, f.FACE_ODDS]
-        seen, plain = ~np.isnan(place), face_odds > PLAIN_ODDS + PLAIN_SHARE * self.usual_odds
+        seen, plain = (
+            ~np.isnan(place),
+            face_odds > np.minimum(1 + PLAIN_SHARE * self.usual_odds, PLAIN_ODDS),
+        )
         moved = ~(abs(place - self.stay_place) < STAY * self._sizes)
         np.copyto(self.stay_place, place, where=moved)
         self.stays_since[moved] = seconds
@@ -87,14 +91,15 @@ class Occupancy(PerSeat):
         self.watched[evident, f.HEAD_SIZE] = np.nan
         self.undecided = bool(np.count_nonzero(evident) < len(seen))
         if self.undecided:
-            gone[self._stirring(reader, heads, seen, seconds)] = False
+            gone[self._stirring(reader, heads, seen, gone, seconds)] = False
             place = np.where(seen, place, places(self.watched))
 
         from_rest = (place - self.rests) / self._sizes
         there = self.sure | self.stirred
         lowered = there & (from_rest.imag > LOWERED)
         sunk = lowered & (self.rest_seconds > 0)
-        np.copyto(self.aside, abs(heads[:, f.YAW]) > TURNED_YAW, where=plain | gone)
+        turning = (abs(heads[:, f.YAW]) > TURNED_YAW) & (self.usual_odds > 0)
+        self.aside = turning | (self.aside > (plain | gone))
         weight = (plain > passing) * np.where(sunk, LOWERED_LEARNING * since, since)
         self._learn(from_rest, face_odds, weight, gone)
         return Presence(seen, there, lowered, sunk > plain, self.aside > plain, gone)
@@ -104,12 +109,17 @@ class Occupancy(PerSeat):
             self.watched[seats], self.glimpses[seats] = rows, reader.glimpse(rows)
 
     def _stirring(
-        self, reader: HeadReader, heads: np.ndarray, seen: np.ndarray, seconds: float
+        self,
+        reader: HeadReader,
+        heads: np.ndarray,
+        seen: np.ndarray,
+        gone: np.ndarray,
+        seconds: float,
     ) -> np.ndarray:
         moved = self.watched.copy()
         change = reader.follow(moved, self.glimpses)
         shift = abs(places(moved) - places(self.watched)) / self._sizes
-        seats = ((change > STIR_CHANGE) | (shift > STIR)).nonzero()[0]
+        seats = ((change > STIR_CHANGE) | (shift > np.where(gone, FIRST_STIR, STIR))).nonzero()[0]
         self._watch(reader, seats, np.where(seen[seats, None], heads[seats], self.watched[seats]))
         new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]
         self._watch(reader, new, heads[new])

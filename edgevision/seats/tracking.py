@@ -15,9 +15,9 @@ import numpy as np
 
 from edgevision import _core
 from edgevision.geometry.layout import Layout
-from edgevision.seats.assignment import assign, places
+from edgevision.seats.assignment import Seating, assign, places
 from edgevision.seats.filters import PerSeat, in_turn
-from edgevision.seats.presence import Occupancy, Presence
+from edgevision.seats.presence import SURE_ODDS, Occupancy, Presence
 from edgevision.seats.searches import Searches
 from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
@@ -30,7 +30,8 @@ BUSY_SECONDS, QUIET_SECONDS = 0.29, 0.99  # between rounds, if little changes an
 CHECK_SECONDS = 3.0  # between findings of a clear face whose picture stays the same
 SMALL_CHANGE, LARGE_CHANGE = 0.2, 0.35  # of a glimpse, where an unrelated picture differs by 1
 SETTLED = 0.12  # a head that has moved further than this, or was found so far off, is found again
-FADE = 0.25  # of odds, each time that a head is found afresh and keeps its earlier finding
+OVERLAP = 0.8
+FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
 
 NO_SEATS = np.zeros(0, int)
 
@@ -45,9 +46,9 @@ class Tracker(PerSeat):
         self._settled = SETTLED * self._size
         self._round_at = self._glanced_at = -np.inf
         self._behind = True  # there are seats to search on the next frame
-        homes = layout.seat_pixels @ np.array([1, 1j]) - 1j * HEAD_ABOVE_NOSE * self._size
+        self._homes = layout.seat_pixels @ np.array([1, 1j]) - 1j * HEAD_ABOVE_NOSE * self._size
         self.searches = Searches(self._wanted, self._size)
-        self.occupancy = Occupancy(homes, self._size)
+        self.occupancy = Occupancy(self._homes, self._size)
         self.heads = f.blank(count)  # as found, and moved along since
         self.refinement = np.zeros_like(self.heads)  # what the last frame's reading changed
         self.glimpses = f.no_glimpses(count)
@@ -77,8 +78,9 @@ class Tracker(PerSeat):
         found, presence = NO_SEATS, None
         if needed or np.count_nonzero(stale):
             found, presence = self._round(reader, stale, changed, seconds)
-            self._carried = self.clear[:, None] & reader.plan.carried
-            self.refinement[stale >= self.clear] = self.refinement[found] = 0
+            firm = self.clear & (self.heads[:, f.HEAD_ODDS] > SURE_ODDS)  # others' crops wander
+            self._carried = firm[:, None] & reader.plan.carried
+            self.refinement[stale >= firm] = self.refinement[found] = 0
         rows = self.heads + self.refinement
         reader.read_again(rows, found)
         if len(found):
@@ -116,6 +118,15 @@ class Tracker(PerSeat):
         rows[: len(stale), f.HEAD_ODDS] = np.where(self.clear, 1e6, np.nan)
         return rows[[row for row in _core.best_apart(rows, 0.2, 1.4) if row >= len(stale)]]
 
+    def _likely(self, newcomers: np.ndarray) -> np.ndarray:
+        """A doubtful head that overlaps a followed one is usually that one's hair."""
+        newcomers = newcomers[newcomers[:, f.HEAD_ODDS] > REFIND_ODDS]
+        if not len(newcomers):
+            return newcomers
+        reach = OVERLAP * (newcomers[:, f.HEAD_SIZE, None] + self.heads[:, f.HEAD_SIZE]) / 2
+        overlaps = (abs(places(newcomers)[:, None] - self._place) < reach) & self.clear
+        return newcomers[(newcomers[:, f.HEAD_ODDS] > SURE_ODDS) | ~overlaps.any(1)]
+
     def _find(
         self,
         reader: HeadReader,
@@ -140,11 +151,13 @@ class Tracker(PerSeat):
         self.heads[replaced] = found[replaced[again]]
         odds[odds < KEEP_ODDS] = np.nan
 
-        rows = np.concatenate([self.heads, newcomers[newcomers[:, f.HEAD_ODDS] > REFIND_ODDS]])
+        rows = np.concatenate([self.heads, self._likely(newcomers)])
         ranked = rows.copy()
         ranked[:count, f.HEAD_ODDS] += 4  # a followed head outranks a fresh proposal of itself
         kept = np.array(apart(ranked), int)
-        seats, members = assign(rows[kept], kept, self.occupancy.rests, self._size, self._wanted)
+        taken = self.occupancy.sure | self.occupancy.stirred
+        seating = Seating(self._homes, self.occupancy.rests, self._size, self._wanted, taken)
+        seats, members = assign(rows[kept], kept, seating)
         sources = kept[members]
         # Less is asked of a head at a seat that has only just lost one.
         enough = (sources < count) | (rows[sources, f.HEAD_ODDS] > FIND_ODDS) | self._missed[seats]

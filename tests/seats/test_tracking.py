@@ -32,12 +32,13 @@ def test_a_tall_student_does_not_take_the_seat_behind(a_class):
     assert lesson.play(1, *students) == {"front": "left", "back": "right"}
 
 
-def test_a_doubtful_head_does_not_push_a_student_into_the_seat_behind(a_class):
+def test_someone_walking_past_does_not_push_a_student_into_the_seat_behind(a_class):
     lesson = a_class({"front": {"position": [4, 5]}, "back": {"position": [4, 6.2]}})
-    tall, bag = lesson.Student((4, 5, 1.4)), lesson.Student((4.15, 5, 1.0), None, odds=0.5)
+    tall = lesson.Student((4, 5, 1.35))
     lesson.play(2, tall)
-    lesson.play(13, tall, bag)
-    assert lesson.changes == {"front": ["left"], "back": ["absent"]}
+    for x in np.arange(4.15, 5, 0.005):
+        lesson.play(0.1, tall, lesson.Student((x, 5, 1.4), RIGHT))
+    assert lesson.changes["front"] == ["left"]
 
 
 def test_an_excluded_student_is_never_read_or_taken_for_a_neighbour(a_class):
