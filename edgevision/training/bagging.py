@@ -224,6 +224,7 @@ class Bagger:
         targets = patch_targets(self.recipe, trial.local, trial.centres)[0]
         answers = self._answers(self._forest(trees), trial.starts)
         weights = trial.weights * trial.seen
+        reach = 0.4 if self.recipe.vote == "either" else 1  # a probability must stay within 0 to 1
         if self.recipe.vote == "mode":
             answers, weights = answers / np.maximum(answers[-1], 1e-6), weights * answers[-1]
         for output, name in enumerate(self.recipe.estimates):
@@ -234,7 +235,7 @@ class Bagger:
             both, own = np.array([targets[output], answers[output]])[:, known], weights[known]
             (spread, shared), _ = np.cov(both, aweights=own, bias=True)
             target, answer = np.average(both, 1, own)
-            stretch = np.clip(spread / max(shared, 1e-12), 1, MOST_STRETCH)
+            stretch = np.clip(reach * spread / max(shared, 1e-12), 1, MOST_STRETCH)
             for _, _, leaves in trees:
                 leaves[:, output] = target + stretch * (leaves[:, output] - answer)
 

@@ -21,7 +21,7 @@ find:
     boosted: {trees: 768, ridge: 300}
   - name: verify
     crop: {anchor: head, span: 1.9, size: 48}
-    estimates: {head_odds: 1}
+    estimates: {head_odds: 1, face_odds: 1}
     rounds: [500]
     boosted: {trees: 2000, depth: 5, ridge: 100, refits: 1}
 
