@@ -114,7 +114,7 @@ void descend(const Forest& forest, Answer answer, Reach reach) {
         ended += int(next < 0);
       }
     }
-    for (int i = 0; i < ended; ++i) reach(size_t(~ends[i]));
+    for (int i = 0; i < ended; ++i) reach(size_t(~int64_t(ends[i])));
   }
 }
 
