@@ -116,7 +116,8 @@ private:
           __builtin_prefetch(next + a, 0, 2);
           __builtin_prefetch(next + b, 0, 2);
           const I8 yes = (I8)(load<U8>(start + a) - load<U8>(start + b)) > int8_t(test.threshold);
-          block[i / kBits] |= (U8)yes & uint8_t(1 << i % kBits);
+          const auto bit = uint8_t(1 << i % kBits);
+          block[i / kBits] |= (U8)yes & bit;
         }
         transpose(block);
         for (int i = 0; i < kLanes; ++i) {
