@@ -14,6 +14,7 @@ SIZE_REACH = np.log(1.75)
 # Offsets that cost 1. Students differ more in height than in where they sit, and little in size.
 ASIDE, ABOVE, GROWTH = 1.7, 2.3, 0.45
 NEARER = 0.3  # a student gives way only to a head that is so much nearer to the seat
+FIRM_ODDS = 2.0  # of a head that may push another into the next seat
 LOYALTY = 0.25  # of the cost: a followed head changes seats only for a clearly nearer one
 
 
@@ -25,6 +26,7 @@ class Seating(NamedTuple):
     sizes: np.ndarray
     wanted: np.ndarray  # not excluded
     taken: np.ndarray  # by a student who has stayed
+    bereft: np.ndarray  # of a head that was lost a moment ago, which counts as its own still
 
 
 def places(rows: np.ndarray) -> np.ndarray:
@@ -48,13 +50,19 @@ def assign(rows: np.ndarray, held: np.ndarray, seating: Seating) -> tuple[np.nda
     limit, settled = np.full(len(seating.sizes), np.inf), own & seating.taken[seats]
     limit[seats[settled]] = from_home[settled] - NEARER
     surprise[(from_home > limit[seats]) > own] = np.inf
+    # Nor does a student who stands up take the seat of the one behind.
+    seated = np.zeros(len(rows), bool)
+    seated[heads[settled]] = True
+    surprise[(seated[heads] & seating.taken[seats]) > own] = np.inf
 
     cost = np.full(offsets.shape, np.inf)
-    cost[heads, seats] = surprise + (1 - f.probability(odds))[heads] - LOYALTY * own
-    return _match(cost, seating.wanted)
+    cost[heads, seats] = (
+        surprise + (1 - f.probability(odds))[heads] - LOYALTY * (own | seating.bereft[seats])
+    )
+    return _match(cost, seating.wanted, odds > FIRM_ODDS)
 
 
-def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _match(cost: np.ndarray, wanted: np.ndarray, firm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Seats, and the head that each gets. `cost` is by head and seat, infinite out of reach."""
     best = cost.argmin(1)
     heads = np.flatnonzero(np.isfinite(cost.min(1)) & wanted[best])
@@ -72,6 +80,8 @@ def _match(cost: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray
         free[list(holders)] = np.inf
         pair = [holders[seat], loser]
         totals = cost[pair] + free + cost[pair[::-1], seat, None]  # by who moves, and where to
+        if not firm[loser]:
+            totals[0] = np.inf
         mover, other = np.unravel_index(totals.argmin(), totals.shape)
         if np.isfinite(totals[mover, other]):
             holders[int(other)], holders[seat] = pair[mover], pair[1 - mover]

@@ -30,6 +30,7 @@ BUSY_SECONDS, QUIET_SECONDS = 0.29, 0.99  # between rounds, if little changes an
 CHECK_SECONDS = 3.0  # between findings of a clear face whose picture stays the same
 SMALL_CHANGE, LARGE_CHANGE = 0.2, 0.35  # of a glimpse, where an unrelated picture differs by 1
 SETTLED = 0.12  # a head that has moved further than this, or was found so far off, is found again
+LARGEST_START = 1.25
 OVERLAP = 0.8
 FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
 
@@ -140,6 +141,8 @@ class Tracker(PerSeat):
             return again
         count, starts = len(changed), np.concatenate([self.heads[again], proposals])
         found = f.placed(starts[:, f.HEAD], starts[:, f.HEAD_SIZE])
+        sizes, usual = found[: len(again), f.HEAD_SIZE], self._size[again]
+        np.minimum(sizes, LARGEST_START * usual, out=sizes)  # or big hair grows with each finding
         reader.find(found)
         found, newcomers = found[: len(again)], found[len(again) :]
 
@@ -155,8 +158,9 @@ class Tracker(PerSeat):
         ranked = rows.copy()
         ranked[:count, f.HEAD_ODDS] += 4  # a followed head outranks a fresh proposal of itself
         kept = np.array(apart(ranked), int)
-        taken = self.occupancy.sure | self.occupancy.stirred
-        seating = Seating(self._homes, self.occupancy.rests, self._size, self._wanted, taken)
+        occupancy = self.occupancy
+        taken, bereft = occupancy.sure | occupancy.stirred, occupancy.stayed > self.seen
+        seating = Seating(self._homes, occupancy.rests, self._size, self._wanted, taken, bereft)
         seats, members = assign(rows[kept], kept, seating)
         sources = kept[members]
         # Less is asked of a head at a seat that has only just lost one.
