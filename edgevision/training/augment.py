@@ -30,7 +30,7 @@ class Shares:
     backdrop: float = 0.5  # of people with a matte; always for a studio's or a new view's
     neighbour: float = 0.15
     cover: float = 0.12
-    shadow: float = 0.15
+    shadow: float = 0.13
     cut_off: float = 0.1
 
 
@@ -228,6 +228,10 @@ def film(
         slope = rng.normal(0, 0.35, 2) / FACE_PX
         light = np.exp(np.clip(slope[0] * (_x - SIDE / 2) + slope[1] * (_y - SIDE / 2), -0.6, 0.4))
         image = cv2.multiply(image, _enlarged(light), dtype=cv2.CV_8U)
+    # Dim photos, shadows and a low exposure together would leave nothing to learn from.
+    highlights = np.sort(image[SIDE // 2 - 20 : SIDE // 2 + 20 : 3, 60:-60:3], None)[-20]
+    if highlights < 100 and rng.random() < 0.8:
+        image = cv2.convertScaleAbs(image, alpha=100 / max(float(highlights), 40))
 
     largest = float(np.clip(1.05 * portrait.native_px, SMALLEST_FACE_PX, LARGEST_FACE_PX))
     # Mostly small, as the false heads are, or a forest learns that whatever is blurred is no head.
