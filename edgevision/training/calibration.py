@@ -32,8 +32,9 @@ def calibrated(model: Model, data: Path) -> Model:
 
     faces = HeldOutFaces(data).search(model, face_px=32)
     odds, truth = faces.found[:, f.SMILE_ODDS], faces.truth[:, f.SMILE_ODDS]
-    # GENKI's and LFW's smiles were labelled by people, and about half of their faces smile.
-    known = ~np.isnan(odds) & [head.source in ("genki", "lfw") for head in faces.heads]
+    # The studio sets' smiles are posed or absent. FairFace has children, and faces from above.
+    unposed = ("genki", "lfw", "fairface")
+    known = ~np.isnan(odds) & [head.source in unposed for head in faces.heads]
     scale, shift = platt(odds[known], truth[known] > 0.5)
     log.info("smile odds: scale %.2f, shift %.2f", scale, shift)
     return replace(model, smile_calibration=(scale, shift))
