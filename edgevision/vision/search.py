@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from edgevision.vision.heads import HeadReader
 
 SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -2.0  # over three in four heads found in held-out crowds are then real
+FOUND_ODDS = -1.5  # 85% of the heads found in held-out crowds are then real
 SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
 HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
 SCALE_STEP = 2 ** (1 / 3)
 NO_FACE_ODDS = -3.5
+CLEAR_FACE_ODDS = 3.0
+# Other places to start from, as a step right and down in head sizes, and a change of size.
+STARTS = np.array([(0.13, 0.08, 0.85), (-0.13, 0.08, 0.85), (0.1, 0, 1.18), (-0.1, 0, 1.18)])
+SAME_HEAD = 0.35  # head sizes
 
 
 def search(
@@ -43,7 +47,31 @@ def search(
     rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
     rows[:, f.HEAD_ODDS] = mean
     rows = rows[mean > least_odds]
-    return rows[apart(rows)]
+    rows = rows[apart(rows)]
+    realign(reader, rows)
+    return rows
+
+
+def realign(reader: "HeadReader", rows: np.ndarray) -> None:
+    """Finds each doubtful face again from around its head, and keeps the clearest.
+
+    Most large errors of pose are faces that the alignment lost. The head keeps its own odds, which
+    the best of several looks would overstate.
+    """
+    face = rows[:, f.FACE_ODDS]
+    doubtful = np.flatnonzero((face > NO_FACE_ODDS) & (face < CLEAR_FACE_ODDS))
+    if not len(doubtful):
+        return
+    first = rows[doubtful]
+    centre, size = first[:, f.HEAD], first[:, f.HEAD_SIZE]
+    centres = centre + STARTS[:, None, :2] * size[:, None]
+    looks = f.placed(centres.reshape(-1, 2), (STARTS[:, 2:] * size).ravel())
+    reader.find(looks)
+    looks = np.concatenate([first, looks]).reshape(-1, *first.shape)
+    near = np.linalg.norm(looks[..., f.HEAD] - centre, axis=2) < SAME_HEAD * size
+    best = np.where(near, np.fmax(looks[..., f.FACE_ODDS], -np.inf), -np.inf).argmax(0)
+    looks[..., f.HEAD_ODDS] = first[:, f.HEAD_ODDS]
+    rows[doubtful] = looks[best, np.arange(len(first))]
 
 
 def calibrate(model: Model, rows: np.ndarray) -> None:
