@@ -21,7 +21,7 @@ from edgevision.seats.presence import SURE_ODDS, Occupancy, Presence
 from edgevision.seats.searches import Searches
 from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
-from edgevision.vision.search import apart
+from edgevision.vision.search import CLEAR_FACE_ODDS, NO_FACE_ODDS, apart, realign
 
 HEAD_ABOVE_NOSE = 0.17
 FIND_ODDS, REFIND_ODDS, KEEP_ODDS = 0.0, -1.5, -3.0  # a head that bows or turns looks less like one
@@ -31,6 +31,7 @@ CHECK_SECONDS = 3.0  # between findings of a clear face whose picture stays the 
 SMALL_CHANGE, LARGE_CHANGE = 0.2, 0.35  # of a glimpse, where an unrelated picture differs by 1
 SETTLED = 0.12  # a head that has moved further than this, or was found so far off, is found again
 LARGEST_START = 1.25
+REALIGNED = 4  # faces in a round: their looks fill one vector
 OVERLAP = 0.8
 FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
 
@@ -53,7 +54,7 @@ class Tracker(PerSeat):
         self.heads = f.blank(count)  # as found, and moved along since
         self.refinement = np.zeros_like(self.heads)  # what the last frame's reading changed
         self.glimpses = f.no_glimpses(count)
-        self.seen, self.clear = np.zeros((2, count), bool)
+        self.seen, self.clear, self.unaligned = np.zeros((3, count), bool)
         self.found_from = np.full(count, np.nan, complex)
         self.found_at = np.full(count, -np.inf)
         self._missed = self.seen.copy()  # seats whose head was lost a moment ago
@@ -100,6 +101,9 @@ class Tracker(PerSeat):
         rests = self.occupancy.rests
         proposals = f.blank(0) if crowded else self.searches.propose(reader, rests, seconds)
         found = self._find(reader, again, changed, self._unfollowed(proposals, stale), seconds)
+        self.unaligned[found] |= (changed | ~self.seen)[found]
+        if not crowded:
+            found = self._realign(reader, found)
 
         seen = ~np.isnan(self._place)
         if len(lost := (self.seen > seen).nonzero()[0]):
@@ -110,6 +114,21 @@ class Tracker(PerSeat):
         presence = self.occupancy.update(reader, self.heads, seconds, since)
         self._missed = ~(seen | presence.there | presence.gone)
         return found, presence
+
+    def _realign(self, reader: HeadReader, found: np.ndarray) -> np.ndarray:
+        """Looks once more at the faintest of the new faces, and adds their seats to `found`."""
+        odds = self.heads[:, f.FACE_ODDS]
+        self.unaligned &= (odds > NO_FACE_ODDS) & (odds < CLEAR_FACE_ODDS)
+        # The best of several looks would make a face of hair or furniture.
+        seats = (self.unaligned & (self.heads[:, f.HEAD_ODDS] > SURE_ODDS)).nonzero()[0]
+        if not len(seats):
+            return found
+        seats = seats[odds[seats].argsort(kind="stable")[:REALIGNED]]
+        rows = self.heads[seats]
+        realign(reader, rows)
+        self.heads[seats], self.glimpses[seats] = rows, reader.glimpse(rows)
+        self.unaligned[seats], self.found_from[seats] = False, self._place[seats]
+        return np.array(sorted({*found.tolist(), *seats.tolist()}))
 
     def _unfollowed(self, proposals: np.ndarray, stale: np.ndarray) -> np.ndarray:
         """Many proposals are of a clear face that is being followed."""
