@@ -17,6 +17,7 @@ from edgevision.vision.search import SMALLEST_HEAD_PX
 
 LARGEST_ON_TILE_PX = 52
 PHOTOS_AT_ONCE = 200
+HARD_ODDS = -3  # a false head above these is worth learning from
 
 
 def _variant(
@@ -85,7 +86,9 @@ class Miner:
         reader.show(image)
         found = reader.scan(stages[0].core, window[None].astype(np.float32))
         rows = f.placed(found[:, :2], found[:, 2])
-        reader.run([stage.core for stage in stages[1:]], rows)
+        for stage in stages[1:]:
+            reader.run([stage.core], rows)
+            rows = rows[~(rows[:, f.HEAD_ODDS] < HARD_ODDS)]
         return rows[_core.best_apart(rows, 0.15, 1.25)] if stages[1:] else rows
 
     def mine(

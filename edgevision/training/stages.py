@@ -19,7 +19,7 @@ from edgevision.training.examples import (
     misplacement,
     shuffled_blocks,
 )
-from edgevision.training.mining import Miner
+from edgevision.training.mining import HARD_ODDS, Miner
 from edgevision.training.recipe import StageRecipe
 from edgevision.training.targets import targets_of
 from edgevision.vision import fields as f
@@ -27,7 +27,6 @@ from edgevision.vision.model import Forest, Stage
 
 log = logging.getLogger(__name__)
 
-HARD_ODDS = -3  # a false head above these is worth learning from
 JUDGEMENTS = {"head_odds", "face_odds"}
 FAR = 1e9  # stands for infinity, which JSON lacks
 Ranges = dict[str, tuple[float, float]]
@@ -130,11 +129,13 @@ def train_finder(
     bare = Stage(recipe.name, recipe.layout())
 
     def reaches(rows: np.ndarray) -> np.ndarray:
-        return _holds(bare, rows, recipe.needs) & ~(rows[:, f.HEAD_ODDS] < HARD_ODDS)
+        return _holds(bare, rows, recipe.needs)
 
     # Stages that only judge do not pick the false heads, for the reason given at `screen`.
+    # The exception is a stage that `needs` their doubt.
     scan, *later = earlier
-    earlier = [scan, *(stage for stage in later if set(stage.layout["fields"]) - JUDGEMENTS)]
+    if not recipe.needs.keys() & JUDGEMENTS:
+        earlier = [scan, *(stage for stage in later if set(stage.layout["fields"]) - JUDGEMENTS)]
     false = miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)
     parts = [heads, false]
     if recipe.cut_off:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from edgevision.vision.heads import HeadReader
 
 SMALLEST_HEAD_PX = 22
-FOUND_ODDS = -1.5  # 85% of the heads found in held-out crowds are then real
+FOUND_ODDS = -2.0  # 85% of the heads found in held-out crowds are then real
 SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
 HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
 SCALE_STEP = 2 ** (1 / 3)

@@ -95,6 +95,15 @@ find:
     rounds: [500]
     jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
     boosted: {trees: 3000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 300, refits: 1}
+  - name: appeal
+    crop: {anchor: head, span: 1.7, size: 48, mirror: true, rectangles: [[1, 1], [2, 2]]}
+    estimates: {head_odds: 1}
+    needs: {head_odds: [-1.5, 3.5]}
+    keep: {head_odds: 0.6}
+    weights: *whole_photos
+    passes: 8
+    jitter: {place: 0.01, size: 0.015, pose: 3}
+    boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.2, ridge: 250, refits: 1}
 
 read:
   - name: contour
