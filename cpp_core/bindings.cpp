@@ -68,14 +68,14 @@ public:
     });
   }
 
-  py::object scan(const Stage& stage, py::handle rows) {
+  py::object scan(const Stage& stage, py::handle rows, float haste) {
     const auto windows = borrow<Array<float>>(rows);
     require_shape(windows, {kAny, 6}, "windows need a row of six numbers each");
     thread_local std::vector<Proposal> found;
     found.clear();
     unlocked([&] {
       const auto* first = reinterpret_cast<const Window*>(windows.data());
-      for (int i = 0; i < windows.shape(0); ++i) reader.scan(stage, first[i], i, found);
+      for (int i = 0; i < windows.shape(0); ++i) reader.scan(stage, first[i], haste, i, found);
     });
     return table_of(reinterpret_cast<const float*>(found.data()), found.size(), 5);
   }
@@ -176,7 +176,7 @@ PYBIND11_MODULE(_core, module) {
       .def("show_stack", &SharedReader::show_stack, "stack"_a.noconvert())
       .def("run", &SharedReader::run, "stages"_a, "heads"_a, "image_of"_a = py::none(),
            "plain"_a = false, "seconds"_a = py::none())
-      .def("scan", &SharedReader::scan, "stage"_a, "windows"_a)
+      .def("scan", &SharedReader::scan, "stage"_a, "windows"_a, "haste"_a = 0.0F)
       .def("glimpse", &SharedReader::glimpse, "heads"_a, "glimpses"_a)
       .def("follow", &SharedReader::follow, "heads"_a, "glimpses"_a, "changes"_a)
       .def("sample", &SharedReader::sample, "stage"_a, "heads"_a.noconvert(),

@@ -33,8 +33,10 @@ public:
   // `image_of` gives each head's image, or is null for the first.
   void run(const Stage& stage, Head* heads, const int32_t* image_of, int count, bool plain = false);
 
-  // Slides the stage's patch over a window, and adds the best proposal of each cluster.
-  void scan(const Stage& stage, const Window& window, int index, std::vector<Proposal>& found);
+  // Slides the stage's patch over a window, and adds the best proposal of each cluster. The
+  // floors' odds are raised by `haste` over the square of the size: most where places are most.
+  void scan(const Stage& stage, const Window& window, float haste, int index,
+            std::vector<Proposal>& found);
 
   // See glimpse.h.
   void glimpse(const Head& head, Glimpse& out) {
@@ -70,6 +72,7 @@ private:
   std::vector<std::vector<int>> queues; // the heads that wait for each branch
   std::vector<Answer> answers;
   std::vector<Probe> probes;
+  std::vector<int16_t> floors;
   std::vector<Proposal> hits;
 };
 

@@ -79,8 +79,7 @@ void Reader::scan_tile(const Stage& stage, double left, double top, double step,
     const uint8_t* row = &planar[size_t(y + kMargin) * grid.row() + kMargin];
     for (int x = 0; x < across; x += kLanes) {
       const int lanes = std::min(kLanes, across - x);
-      if (!walk_rejecting(forest, probes.data(), stage.floors.data(), row + x, lanes, sums))
-        continue;
+      if (!walk_rejecting(forest, probes.data(), floors.data(), row + x, lanes, sums)) continue;
       for (int lane = 0; lane < lanes; ++lane) {
         if (sums[lane] == kRejected) continue;
         hits.push_back({float(left + (x + lane) * pitch), float(top + y * pitch), size,
@@ -90,12 +89,13 @@ void Reader::scan_tile(const Stage& stage, double left, double top, double step,
   }
 }
 
-void Reader::scan(const Stage& stage, const Window& window, int index,
+void Reader::scan(const Stage& stage, const Window& window, float haste, int index,
                   std::vector<Proposal>& found) {
   require(!stage.floors.empty(), "this stage cannot scan");
   require(std::isfinite(window.left + window.top + window.right + window.bottom + window.smallest +
                         window.largest),
           "a window is not finite");
+  require(haste >= 0 && std::isfinite(haste), "haste is negative or not finite");
   turn_to(0);
   const double left = std::max(window.left, 0.0F), top = std::max(window.top, 0.0F);
   const double right = std::min<double>(window.right, stack.width);
@@ -110,6 +110,11 @@ void Reader::scan(const Stage& stage, const Window& window, int index,
     const double size = smallest * std::exp2(scale / kScalesPerOctave);
     const double step = size * stage.framing.span / stage.size, pitch = kCell * step;
     const int across = 1 + int((right - left) / pitch), down = 1 + int((bottom - top) / pitch);
+    const double rise = haste / (size * size * std::max(stage.branches[0].forest.step[0], 1e-9F));
+    floors.clear();
+    for (const int16_t floor : stage.floors) {
+      floors.push_back(int16_t(std::min<double>(floor + std::floor(rise), INT16_MAX)));
+    }
     for (int y = 0; y < down; y += kTileDown) {
       for (int x = 0; x < across; x += kTileAcross) {
         scan_tile(stage, left + x * pitch, top + y * pitch, step, std::min(kTileAcross, across - x),

@@ -72,7 +72,7 @@ class Reader:
         seconds: np.ndarray | None = None,
     ) -> None:
         """Updates heads in place. `image_of` is int32; each stage's time is added to `seconds`."""
-    def scan(self, stage: Stage, windows: np.ndarray) -> np.ndarray:
+    def scan(self, stage: Stage, windows: np.ndarray, haste: float = 0) -> np.ndarray:
         """Left, top, right, bottom, smallest, largest in; x, y, size, odds, window out."""
     def glimpse(self, heads: np.ndarray, glimpses: np.ndarray) -> None:
         """Fills `glimpses`, uint8 (heads, GLIMPSE_BYTES), with a thumbnail of each head."""

@@ -55,10 +55,12 @@ class HeadReader:
             reader.show(frame)
         self.size = frame.shape[1], frame.shape[0]
 
-    def propose(self, windows: np.ndarray) -> np.ndarray:
+    def propose(self, windows: np.ndarray, haste: float = 0) -> np.ndarray:
         """A window is the left, top, right and bottom of a head's centre, then its sizes."""
         start, scan = time.perf_counter(), self.model.scan
-        found = np.concatenate(self._shared(lambda r, part: r.scan(scan.core, part), windows, 1))
+        found = np.concatenate(
+            self._shared(lambda r, part: r.scan(scan.core, part, haste), windows, 1)
+        )
         rows = f.placed(found[:, :2], found[:, 2])
         rows[:, f.HEAD_ODDS] = found[:, 3]
         self._scan_seconds += time.perf_counter() - start

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 SMALLEST_HEAD_PX = 22
 FOUND_ODDS = -2.0  # 85% of the heads found in held-out crowds are then real
-SECOND_LOOK_ODDS = 2.5  # how far short of that a first look may fall
+SECOND_LOOK_ODDS = 1.5  # how far short of that a first look may fall
+SURE_HEAD_ODDS = 3.0
+HASTE = 1.1 * SMALLEST_HEAD_PX**2  # the scan asks for 1.1 more odds of the smallest heads
+APART_REACH, APART_RATIO = 0.55, 4.0
 HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
 SCALE_STEP = 2 ** (1 / 3)
 NO_FACE_ODDS = -3.5
@@ -30,26 +33,39 @@ def search(
     scales = np.log(1.3 * min(reader.size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
     sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
     windows = np.array([(0, 0, *reader.size, size, size) for size in sizes], np.float32)
-    rows = reader.propose(windows.reshape(-1, 6))
+    rows = reader.propose(windows.reshape(-1, 6), HASTE)
     rows = rows[_core.best_apart(rows, 0.25, 1.4)]
     # Most proposals are small and false, and a small one needs better odds to pass in the end.
     for stage in reader.model.find:
         reader.run((stage,), rows)
         rows = rows[rows[:, f.HEAD_ODDS] + HOPE_PER_SIZE * _log_size(rows) > hopeless]
+        if stage.layout["fields"] == ["head_odds"]:  # of those that met on one spot, the best
+            rows = rows[_core.best_apart(rows, 0.12, 1.2)]
     calibrate(reader.model, rows)
-    # A proposal that was far off, as on a profile, is judged badly: look again from where it
-    # settled.
     rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
-    rows = rows[_core.best_apart(rows, 0.15, 1.25)]
+    rows = _looked_at_twice(reader, rows[_core.best_apart(rows, 0.15, 1.25)])
+    rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
+    rows = rows[apart(rows)]
+    realign(reader, rows)
+    return rows
+
+
+def _looked_at_twice(reader: "HeadReader", rows: np.ndarray) -> np.ndarray:
+    """A proposal that was far off, as on a profile, is judged badly: look from where it settled.
+
+    Sure heads need no second look, and what lies on one is dropped without it.
+    """
+    sure = rows[rows[:, f.HEAD_ODDS] > SURE_HEAD_ODDS]
+    sizes, sure_sizes = rows[:, f.HEAD_SIZE, None], sure[:, f.HEAD_SIZE]
+    distance = np.linalg.norm(rows[:, None, f.HEAD] - sure[:, f.HEAD], axis=2)
+    alike = (sizes < APART_RATIO * sure_sizes) & (sure_sizes < APART_RATIO * sizes)
+    rows = rows[~(alike & (distance < APART_REACH * (sizes + sure_sizes) / 2)).any(1)]
     again = f.placed(rows[:, f.HEAD], rows[:, f.HEAD_SIZE])
     reader.find(again)
     mean = (rows[:, f.HEAD_ODDS] + again[:, f.HEAD_ODDS]) / 2
     rows = np.where(again[:, f.HEAD_ODDS, None] > rows[:, f.HEAD_ODDS, None], again, rows)
     rows[:, f.HEAD_ODDS] = mean
-    rows = rows[mean > least_odds]
-    rows = rows[apart(rows)]
-    realign(reader, rows)
-    return rows
+    return np.concatenate([sure, rows])
 
 
 def realign(reader: "HeadReader", rows: np.ndarray) -> None:
@@ -83,7 +99,7 @@ def calibrate(model: Model, rows: np.ndarray) -> None:
 
 def apart(rows: np.ndarray) -> list[int]:
     """The best of each set of rows that are on one head, or on a part of it."""
-    return _core.best_apart(rows, 0.55, 4.0)
+    return _core.best_apart(rows, APART_REACH, APART_RATIO)
 
 
 def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

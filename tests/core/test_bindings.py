@@ -56,6 +56,7 @@ REFUSED = {
     "an image past the end": lambda r: r.run([SCAN], HEADS.copy(), INDICES + 1),
     "image -1": lambda r: r.run([SCAN], HEADS.copy(), INDICES - 1),
     "windows of doubles": lambda r: r.scan(SCAN, WINDOWS.astype(float)),
+    "negative haste": lambda r: r.scan(SCAN, WINDOWS, -1),
     "short windows": lambda r: r.scan(SCAN, WINDOWS[:, :5].copy()),
     "a window of NaN": lambda r: r.scan(SCAN, WINDOWS * np.float32("nan")),
     "a stage without floors": lambda r: r.scan(Stage("", forests.layout()).core, WINDOWS),

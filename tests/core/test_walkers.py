@@ -89,6 +89,10 @@ def test_the_rejecting_scan_agrees_with_the_plain_walk(rng, depth, places, share
     assert_array_equal(found[:, :4], expected[:, np.r_[f.HEAD, f.HEAD_SIZE, f.HEAD_ODDS]])
     assert len(found) or share
 
+    lower = Stage("", layout, (forest,), tuple(floor - 7 for floor in floors)).core
+    haste = 7.5 * forest.step[0] * 16**2
+    assert_array_equal(forests.showing(image).scan(lower, window, haste), found)
+
 
 @seeded(40, count=st.integers(0, 40))
 def test_best_apart_keeps_what_no_better_kept_head_overlaps(rng, count):
