@@ -128,7 +128,7 @@ read:
     overlap: 8
     weights: *small_faces
     jitter: &settled {place: 0.012, size: 0.02, roll: 2, pose: 5}
-    boosted: &for_direction {trees: 2500, judges: 16000, window: 16000, ridge: 3000}
+    boosted: &for_direction {trees: 2500, candidates: 512, judges: 24000, window: 24000, ridge: 3000}
   - name: L5
     crop: {anchor: face, span: 1.15, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
     estimates: *direction
@@ -149,14 +149,16 @@ read:
   - name: mouth
     crop: {anchor: mouth, span: 0.85, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1, mouth_odds: 1}
+    samples: 500000
     weights: &smiles {genki: 2.5, lfw: 1.5, fairface: 0.8, london: 0.6, pointing04: 2, hardhat: 0.3, coco: 0.3}
     jitter: *settled
-    boosted: &for_smile {trees: 2500, depth: 5, judges: 12000, window: 24000, ridge: 1000, refits: 1}
+    boosted: &for_smile {trees: 2500, depth: 5, candidates: 512, judges: 12000, window: 32000, ridge: 2000, refits: 1}
   - name: lips
     crop: {anchor: mouth, span: 0.55, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1}
     screen: {smile_odds: [-4, 4]}
     keep: {smile_odds: 0.55}
+    samples: 500000
     weights: *smiles
     jitter: *settled
     boosted: *for_smile
@@ -165,6 +167,7 @@ read:
     estimates: {smile_odds: 1}
     needs: {smile_odds: [-4, 4]}
     keep: {smile_odds: 0.6}
+    samples: 500000
     weights: *smiles
     jitter: *settled
     boosted: *for_smile
