@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of training sets")
     parser.add_argument("--recipe", default="default", help="default, paper, or a recipe file")
     parser.add_argument("--out", type=Path, default=Path("model.forest"), help="the model to write")
-    parser.add_argument("--work", type=Path, default=Path("build/train"), help="needs 4 GB free")
+    parser.add_argument("--work", type=Path, default=Path("build/train"), help="needs 5 GB free")
     parser.add_argument(
         "--stage", action="append", default=[], help="train only this stage; may be repeated"
     )

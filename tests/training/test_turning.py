@@ -34,7 +34,7 @@ def test_a_new_view_has_its_nose_where_its_label_says_and_none_of_the_wall(yaw, 
     shown = view.image * (view.matte > 128)
     assert shown.max() < 210
     assert view.matte[tuple(view.truth[f.HEAD][::-1].astype(int))] == 255
-    if not np.isnan(view.truth[f.YAW]):
+    if view.truth[f.YAW] < 80:  # further round, the tip is on the outline
         bright = np.argwhere(shown > 0.8 * shown.max())[:, ::-1] + 0.5  # in profile, a smear
         assert np.linalg.norm(bright - view.truth[f.NOSE], axis=1).min() < 3
 
