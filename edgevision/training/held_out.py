@@ -12,7 +12,7 @@ from edgevision.training.examples import in_parallel, misplacement
 from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
 from edgevision.vision.model import Model
-from edgevision.vision.search import HOPELESS_ODDS, search
+from edgevision.vision.search import search
 
 SMALLEST_LABELLED_PX = 24  # narrower boxes count neither for nor against
 
@@ -61,8 +61,7 @@ def search_scenes(
     """In the held-out crowds and empty rooms: each head found, whether it is one, and how many are.
 
     Photos are searched as they are and mirrored. Heads that only the labelling model saw, and those
-    in helmets, count neither for nor against. Calibrating adds large faces, and gives up on no
-    proposal early.
+    in helmets, count neither for nor against. Calibrating adds large faces.
     """
     wanted = defaultdict(list)
     for row in datasets.read_rows(data / "hardhat" / "labels.csv"):
@@ -81,7 +80,7 @@ def search_scenes(
             reader.show(image[:, ::-1] if mirror else image)
             free = np.reshape(wanted[photo.path], (-1, len(f.COLUMN)))
             total += len(free)
-            for row in search(reader, least_odds, -np.inf if calibrating else HOPELESS_ODDS):
+            for row in search(reader, least_odds, calibrating):
                 if mirror:
                     row[f.HEAD][0] = image.shape[1] - row[f.HEAD][0]
                 distance, size = misplacement(row, free)

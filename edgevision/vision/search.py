@@ -6,6 +6,7 @@ import numpy as np
 
 from edgevision import _core
 from edgevision.vision import fields as f
+from edgevision.vision.company import odds_from_company
 from edgevision.vision.model import Model
 
 if TYPE_CHECKING:
@@ -27,9 +28,13 @@ SAME_HEAD = 0.35  # head sizes
 
 
 def search(
-    reader: "HeadReader", least_odds: float = FOUND_ODDS, hopeless: float = HOPELESS_ODDS
+    reader: "HeadReader", least_odds: float = FOUND_ODDS, calibrating: bool = False
 ) -> np.ndarray:
-    """Every head in the frame, not yet read."""
+    """Every head in the frame, the surest first, not yet read.
+
+    Calibrating gives up on no proposal early, and judges each head as if it were alone.
+    """
+    hopeless = -np.inf if calibrating else HOPELESS_ODDS
     scales = np.log(1.3 * min(reader.size) / SMALLEST_HEAD_PX) / np.log(SCALE_STEP)
     sizes = SMALLEST_HEAD_PX * SCALE_STEP ** np.arange(max(0, int(scales) + 1))
     windows = np.array([(0, 0, *reader.size, size, size) for size in sizes], np.float32)
@@ -44,8 +49,11 @@ def search(
     calibrate(reader.model, rows)
     rows = rows[rows[:, f.HEAD_ODDS] > least_odds - SECOND_LOOK_ODDS]
     rows = _looked_at_twice(reader, rows[_core.best_apart(rows, 0.15, 1.25)])
-    rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
     rows = rows[apart(rows)]
+    if not calibrating:
+        rows[:, f.HEAD_ODDS] += odds_from_company(rows)
+        rows = rows[np.argsort(-rows[:, f.HEAD_ODDS], kind="stable")]
+    rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
     realign(reader, rows)
     return rows
 
