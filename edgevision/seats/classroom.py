@@ -1,5 +1,7 @@
 """All seats of one layout, from frame to frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edgevision.geometry.camera import direction_angles, facing_along
@@ -7,7 +9,7 @@ from edgevision.geometry.layout import Layout
 from edgevision.readings import Reading, Seats
 from edgevision.seats.attention import Attention
 from edgevision.seats.presence import Presence
-from edgevision.seats.smiles import Smiles
+from edgevision.seats.smiles import RestingMouths, Smiles
 from edgevision.seats.tracking import Tracker
 from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
@@ -28,7 +30,7 @@ class Classroom:
         self._corrections = corrections if corrections.any() else None
         self._tracker = Tracker(layout)
         self._attention = Attention(layout, len(self._ids), prior_state)
-        self._smiles = Smiles(len(self._ids))
+        self._mouths, self._smiles = RestingMouths(len(self._ids)), Smiles(len(self._ids))
 
     def inherit(self, earlier: "Classroom") -> None:
         """Seats that have not moved keep their state and what they have learnt."""
@@ -40,6 +42,7 @@ class Classroom:
         same = np.linalg.norm(shift, axis=1) < UNMOVED_PX
         self._tracker.inherit(earlier._tracker, now[same], then[same])
         self._attention.inherit(earlier._attention, seats[same], were[same])
+        self._mouths.inherit(earlier._mouths, seats[same], were[same])
         self._smiles.inherit(earlier._smiles, seats[same], were[same])
 
     def update(
@@ -55,6 +58,7 @@ class Classroom:
         yaw, pitch = fields[f.YAW], fields[f.PITCH]
         facing = self._corrected(facing_along(self._axes, yaw, pitch))
         target, confidence = self._attention.update(facing, seconds, elapsed)
+        smile = self._mouths.discount(smile, seconds)
         smiling, smile_confidence = self._smiles.update(smile, seconds, elapsed)
         seats = Seats(
             ids=self._ids,
@@ -71,7 +75,7 @@ class Classroom:
             facing=facing,
         )
         seen = self._seen
-        return Reading(lambda: reader.report(rows[seen]), seats)
+        return Reading(lambda: replace(reader.report(rows[seen]), smile=smile[seen]), seats)
 
     def _place(self, rows: np.ndarray, presence: Presence, frame: np.ndarray) -> None:
         """What depends on where heads are, which changes little from one round to the next."""
@@ -85,6 +89,7 @@ class Classroom:
         # A covered lens is not an empty room.
         blind = not len(self._seen) and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
         self._attention.place(self._nose, presence, blind)
+        self._mouths.forget(presence.gone)
 
     def _corrected(self, facing: np.ndarray) -> np.ndarray:
         if self._corrections is None:

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevision.seats.attention import Targets
+from edgevision.seats.smiles import HIGHEST_BAR
 
 SEAT = {"A1": {"position": [5, 4]}}
 NOSE = (5, 4, 1.2)
@@ -40,8 +41,9 @@ def test_a_real_change_shows_once_and_within_a_second(a_class, fps):
 
 @pytest.mark.parametrize("fps", [5, 30])
 def test_holding_still_on_the_edge_between_two_states_causes_no_events(a_class, fps):
-    lesson, student = a_class(SEAT, fps), a_class.Student(NOSE, (4, 0, 1.6), smile=0, noise=2)
-    lesson.play(3, student)
+    lesson = a_class(SEAT, fps)
+    student = a_class.Student(NOSE, (4, 0, 1.6), smile=HIGHEST_BAR, noise=2)
+    lesson.play(6, student)
     before = len(lesson.changes["A1"]), len(lesson.smiles["A1"])
     lesson.play(900 / fps, student)
     assert (len(lesson.changes["A1"]), len(lesson.smiles["A1"])) == before
