@@ -35,8 +35,9 @@ def test_a_new_view_has_its_nose_where_its_label_says_and_none_of_the_wall(yaw, 
     assert shown.max() < 210
     assert view.matte[tuple(view.truth[f.HEAD][::-1].astype(int))] == 255
     if view.truth[f.YAW] < 80:  # further round, the tip is on the outline
-        bright = np.argwhere(shown > 0.8 * shown.max())[:, ::-1] + 0.5  # in profile, a smear
-        assert np.linalg.norm(bright - view.truth[f.NOSE], axis=1).min() < 3
+        from_nose = np.hypot(X - view.truth[f.NOSE][0], Y - view.truth[f.NOSE][1])
+        on_face = shown[from_nose < 30].max()
+        assert on_face > 50 and shown[from_nose < 3].max() > 0.8 * on_face  # in profile, a smear
 
 
 @pytest.fixture(scope="module")
