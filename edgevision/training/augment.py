@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edgevision.training.backs import from_behind
 from edgevision.training.datasets import derive_head, facing
 from edgevision.training.portraits import CENTRE, FACE_PX, SIDE, Portrait, blend, moved, warp
 from edgevision.training.turning import turned
@@ -26,6 +27,7 @@ class Shares:
     """How often each change is made."""
 
     new_view: float = 0.45  # of people with a matte who are not in profile
+    back: float = 0.18  # of people with a matte who face the camera
     turn: float = 0.35  # of the others
     backdrop: float = 0.5  # of people with a matte; always for a studio's or a new view's
     neighbour: float = 0.15
@@ -46,11 +48,13 @@ def _matte(portrait: Portrait) -> np.ndarray:
     return _enlarged(np.clip(5.75 - 5 * np.hypot((_x - x) / width, (_y - y) / height), 0, 1))
 
 
-def _cut(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Some of a photo, now and then out of focus or as plain as a wall."""
-    side = int(min(rng.integers(50, 220), *photo.shape))
+def _cut(photo: np.ndarray, rng: np.random.Generator, busy: bool = False) -> np.ndarray:
+    """Some of a photo. Unless `busy`, it is now and then out of focus or as plain as a wall."""
+    side = int(min(rng.integers(50, 220) + 30 * busy, *photo.shape))
     y, x = (rng.integers(length - side + 1) for length in photo.shape)
     part, kind = photo[y : y + side, x : x + side], rng.random()
+    if busy:
+        return cv2.resize(part, (SIDE, SIDE))
     if kind < 0.3:
         part = cv2.resize(part, (int(rng.integers(2, 24)),) * 2, interpolation=cv2.INTER_AREA)
     gain = np.exp(min(rng.normal(-0.2, 0.5), 0.4)) * (0.1 if rng.random() < 0.08 else 1)
@@ -182,11 +186,17 @@ def _staged(
     left, top, right, bottom = portrait.photo
     edge = np.minimum(np.minimum(_x - left, right - _x), np.minimum(_y - top, bottom - _y))
     alpha = _enlarged(np.clip(edge / 4 + 0.5, 0, 1))
-    if swap:
-        return blend(portrait.image, _cut(backdrop, rng), alpha * _matte(portrait))
+    if swap:  # without a face to go by, a forest would take a calm backdrop for a sign of a head
+        busy = portrait.truth[f.FACE_ODDS] == 0 and rng.random() < 0.85
+        return blend(portrait.image, _cut(backdrop, rng, busy), alpha * _matte(portrait))
     return (
         blend(portrait.image, _cut(backdrop, rng), alpha) if rng.random() < 0.92 else portrait.image
     )
+
+
+def _faces_camera(portrait: Portrait) -> bool:
+    angles = abs(portrait.truth[[f.YAW, f.PITCH, f.ROLL]])
+    return portrait.matte is not None and bool((angles < (40, 25, 25)).all())
 
 
 def film(
@@ -200,14 +210,18 @@ def film(
     yaw, pitch, tilt = abs(portrait.truth[[f.YAW, f.PITCH, f.ROLL]])
     matted = portrait.matte is not None
     new_view = matted and yaw < 62 and max(pitch, tilt) < 35 and rng.random() < shares.new_view
-    if new_view:
+    if back := _faces_camera(portrait) and rng.random() < shares.back:
+        portrait, new_view = from_behind(portrait, _cut(backdrop, rng, True), rng), True
+    elif new_view:
         portrait = turned(portrait, rng)
     truth = portrait.truth.copy()
     has_face = not np.isnan(truth[f.YAW])
     # Nearly all turned heads were photographed before a plain wall, which a forest would learn.
     swap = new_view or (matted and rng.random() < (0.93 if yaw > 35 else shares.backdrop))
     image = _staged(portrait, backdrop, swap, rng)
-    if rng.random() < shares.neighbour:  # in the row in front, beside, or behind
+    if rng.random() < shares.neighbour * (3 if back else 1):  # in front, beside, or behind
+        if back and _faces_camera(neighbour):
+            neighbour = from_behind(neighbour, _cut(backdrop, rng, True), rng)
         bearing = rng.uniform(0, 2 * np.pi if matted else np.pi)
         shift = (
             FACE_PX * rng.uniform(1.15, 1.7) * np.array([np.cos(bearing), 1.3 * np.sin(bearing)])
@@ -230,7 +244,7 @@ def film(
         image = cv2.multiply(image, _enlarged(light), dtype=cv2.CV_8U)
     # Dim photos, shadows and a low exposure together would leave nothing to learn from.
     highlights = np.sort(image[SIDE // 2 - 20 : SIDE // 2 + 20 : 3, 60:-60:3], None)[-20]
-    if highlights < 100 and rng.random() < 0.8:
+    if has_face and highlights < 100 and rng.random() < 0.8:
         image = cv2.convertScaleAbs(image, alpha=100 / max(float(highlights), 40))
 
     largest = float(np.clip(1.05 * portrait.native_px, SMALLEST_FACE_PX, LARGEST_FACE_PX))
