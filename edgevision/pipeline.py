@@ -8,6 +8,7 @@ from edgevision.readings import Reading
 from edgevision.seats.classroom import Classroom
 from edgevision.vision.heads import HeadReader
 from edgevision.vision.model import Model
+from edgevision.vision.persistence import Persistence
 from edgevision.vision.search import search
 
 FIRST_FRAME_SECONDS = 0.1  # what a frame with none before it counts for
@@ -29,6 +30,7 @@ class Pipeline:
         """Forgets every head and state: the next frame is unrelated to the last."""
         self._classroom: Classroom | None = None
         self._seconds: float | None = None
+        self._persistence = Persistence()
 
     def set_room(self, room: Room) -> None:
         self._room = room
@@ -37,7 +39,7 @@ class Pipeline:
         """`frame` is grey or BGR; `seconds` is on any clock that does not go back."""
         self.reader.show(frame)
         if self._room is None:
-            rows = search(self.reader)
+            rows = self._persistence.keep(search(self.reader), seconds)
             self.reader.read(rows)
             return Reading(self.reader.report(rows), None)
         classroom = self._classroom_for(self._room, (frame.shape[1], frame.shape[0]))
