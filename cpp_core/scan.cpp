@@ -10,7 +10,7 @@
 namespace edgevision {
 namespace {
 
-constexpr double kScalesPerOctave = 3;
+constexpr double kScalesPerOctave = 2;
 constexpr int kMargin = 2;                        // cells of context for the local contrast
 constexpr int kTileAcross = 208, kTileDown = 128; // places; a tile's features fit a Pi's L2 cache
 constexpr float kSmallestHead = 8;                // pixels

@@ -29,14 +29,9 @@ class Seating(NamedTuple):
     bereft: np.ndarray  # of a head that was lost a moment ago, which counts as its own still
 
 
-def places(rows: np.ndarray) -> np.ndarray:
-    """A view, which moves with the rows."""
-    return rows[:, f.HEAD].view(np.complex64)[:, 0]
-
-
 def assign(rows: np.ndarray, held: np.ndarray, seating: Seating) -> tuple[np.ndarray, np.ndarray]:
     """Seats, and the row that each gets. `held` is each row's seat so far, or no seat's index."""
-    place, odds = places(rows), rows[:, f.HEAD_ODDS].astype(float)
+    place, odds = f.places(rows), rows[:, f.HEAD_ODDS].astype(float)
     offsets = place[:, None] - seating.rests
     heads, seats = (abs(offsets) < REACH * seating.sizes).nonzero()
     size, own = seating.sizes[seats], held[heads] == seats

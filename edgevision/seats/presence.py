@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgevision.seats.assignment import places
 from edgevision.seats.filters import PerSeat
 from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
@@ -58,7 +57,7 @@ class Occupancy(PerSeat):
 
     def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray, seconds: float) -> None:
         """`rows` are these seats' heads as they were last seen."""
-        offset = (places(rows) - self.rests[seats]) / self._sizes[seats]
+        offset = (f.places(rows) - self.rests[seats]) / self._sizes[seats]
         seated = (self.sure | self.stirred)[seats] & (abs(offset - 1j * LOWERED) < SEATED)
         self.there_at[seats[self.sure[seats]]] = seconds
         self.sure[seats], self.watched[seats] = False, np.nan
@@ -67,7 +66,7 @@ class Occupancy(PerSeat):
     def update(
         self, reader: HeadReader, heads: np.ndarray, seconds: float, since: float
     ) -> Presence:
-        place, face_odds = places(heads), heads[:, f.FACE_ODDS]
+        place, face_odds = f.places(heads), heads[:, f.FACE_ODDS]
         seen, plain = (
             ~np.isnan(place),
             face_odds > np.minimum(1 + PLAIN_SHARE * self.usual_odds, PLAIN_ODDS),
@@ -92,7 +91,7 @@ class Occupancy(PerSeat):
         self.undecided = bool(np.count_nonzero(evident) < len(seen))
         if self.undecided:
             gone[self._stirring(reader, heads, seen, gone, seconds)] = False
-            place = np.where(seen, place, places(self.watched))
+            place = np.where(seen, place, f.places(self.watched))
 
         from_rest = (place - self.rests) / self._sizes
         there = self.sure | self.stirred
@@ -118,7 +117,7 @@ class Occupancy(PerSeat):
     ) -> np.ndarray:
         moved = self.watched.copy()
         change = reader.follow(moved, self.glimpses)
-        shift = abs(places(moved) - places(self.watched)) / self._sizes
+        shift = abs(f.places(moved) - f.places(self.watched)) / self._sizes
         seats = ((change > STIR_CHANGE) | (shift > np.where(gone, FIRST_STIR, STIR))).nonzero()[0]
         self._watch(reader, seats, np.where(seen[seats, None], heads[seats], self.watched[seats]))
         new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]

@@ -9,6 +9,7 @@ from edgevision.vision.search import SCALE_STEP
 
 SEARCH_REACH = 1.45  # head sizes
 SMALLEST_HEAD_PX = 16
+HALF_STEP = SCALE_STEP**0.5  # the two scales searched lie either side of the seat's
 SEARCH_SECONDS = 2.0  # between searches of a seat with no clear face, if its picture stays the same
 RECHECK_SECONDS = 12.0  # and of one with a face, in case that is a poster's
 AREA_SPAN = 3.6  # head sizes: the picture around an empty seat that is watched
@@ -20,6 +21,7 @@ class Searches(PerSeat):
     def __init__(self, wanted: np.ndarray, sizes: np.ndarray) -> None:
         self._wanted, self._sizes = wanted, sizes
         self._most = len(sizes)  # the first frame searches them all
+        self.searching = 0  # seats, in the last call of `propose`
         self.owed = wanted.copy()
         self.searched_at = np.full(len(sizes), -np.inf)
         self.areas = f.no_glimpses(len(sizes))
@@ -40,12 +42,13 @@ class Searches(PerSeat):
         if not len(seats):
             return f.blank(0)
         seats = seats[self.searched_at[seats].argsort(kind="stable")[: self._most]]
+        self.searching = len(seats)
         self._most = max(AT_ONCE, round(SHARE_AT_ONCE * len(rests)))
         self.owed[seats], self.searched_at[seats] = False, seconds
         self.areas[seats] = self._areas(reader, seats, rests)
         centres, sizes = rests[seats, None].view(float), self._sizes[seats, None]
-        reach, smallest = SEARCH_REACH * sizes, np.maximum(sizes / SCALE_STEP, SMALLEST_HEAD_PX)
-        bounds = centres - reach, centres + reach, smallest, sizes * SCALE_STEP
+        reach, smallest = SEARCH_REACH * sizes, np.maximum(sizes / HALF_STEP, SMALLEST_HEAD_PX)
+        bounds = centres - reach, centres + reach, smallest, sizes * HALF_STEP
         return reader.propose(np.concatenate(bounds, axis=1, dtype=np.float32))
 
     def _areas(self, reader: HeadReader, seats: np.ndarray, rests: np.ndarray) -> np.ndarray:

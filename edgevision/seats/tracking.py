@@ -15,13 +15,14 @@ import numpy as np
 
 from edgevision import _core
 from edgevision.geometry.layout import Layout
-from edgevision.seats.assignment import Seating, assign, places
+from edgevision.seats.assignment import Seating, assign
 from edgevision.seats.filters import PerSeat, in_turn
 from edgevision.seats.presence import SURE_ODDS, Occupancy, Presence
 from edgevision.seats.searches import Searches
 from edgevision.vision import fields as f
+from edgevision.vision.evidence import CLEAR_FACE_ODDS, NO_FACE_ODDS, apart
 from edgevision.vision.heads import HeadReader
-from edgevision.vision.search import CLEAR_FACE_ODDS, NO_FACE_ODDS, apart, realign
+from edgevision.vision.realign import realign
 
 HEAD_ABOVE_NOSE = 0.17
 FIND_ODDS, REFIND_ODDS, KEEP_ODDS = 0.0, -1.5, -3.0  # a head that bows or turns looks less like one
@@ -33,6 +34,7 @@ SETTLED = 0.12  # a head that has moved further than this, or was found so far o
 LARGEST_START = 1.25
 REALIGNED = 4  # faces in a round: their looks fill one vector
 OVERLAP = 0.8
+PROPOSALS_A_SEAT = 4  # searched; the scan's best
 FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
 
 NO_SEATS = np.zeros(0, int)
@@ -58,7 +60,7 @@ class Tracker(PerSeat):
         self.found_from = np.full(count, np.nan, complex)
         self.found_at = np.full(count, -np.inf)
         self._missed = self.seen.copy()  # seats whose head was lost a moment ago
-        self._place = places(self.heads)
+        self._place = f.places(self.heads)
 
     def update(self, reader: HeadReader, seconds: float) -> tuple[np.ndarray, Presence | None]:
         """A row for each seat, read or blank; and if there was a round, what it showed."""
@@ -136,7 +138,8 @@ class Tracker(PerSeat):
             return proposals
         rows = np.concatenate([self.heads, proposals])
         rows[: len(stale), f.HEAD_ODDS] = np.where(self.clear, 1e6, np.nan)
-        return rows[[row for row in _core.best_apart(rows, 0.2, 1.4) if row >= len(stale)]]
+        best = [row for row in _core.best_apart(rows, 0.2, 1.4) if row >= len(stale)]
+        return rows[best[: PROPOSALS_A_SEAT * self.searches.searching]]
 
     def _likely(self, newcomers: np.ndarray) -> np.ndarray:
         """A doubtful head that overlaps a followed one is usually that one's hair."""
@@ -144,7 +147,7 @@ class Tracker(PerSeat):
         if not len(newcomers):
             return newcomers
         reach = OVERLAP * (newcomers[:, f.HEAD_SIZE, None] + self.heads[:, f.HEAD_SIZE]) / 2
-        overlaps = (abs(places(newcomers)[:, None] - self._place) < reach) & self.clear
+        overlaps = (abs(f.places(newcomers)[:, None] - self._place) < reach) & self.clear
         return newcomers[(newcomers[:, f.HEAD_ODDS] > SURE_ODDS) | ~overlaps.any(1)]
 
     def _find(

@@ -8,8 +8,8 @@ import numpy as np
 
 from edgevision.training.held_out import HeldOutFaces, search_scenes
 from edgevision.vision import fields as f
+from edgevision.vision.evidence import head_evidence
 from edgevision.vision.model import Model
-from edgevision.vision.search import head_evidence
 
 log = logging.getLogger(__name__)
 

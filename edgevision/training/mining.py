@@ -12,8 +12,8 @@ from edgevision.training.datasets import Photo
 from edgevision.training.examples import Examples, in_parallel
 from edgevision.training.portraits import blend, read_photo
 from edgevision.vision import fields as f
+from edgevision.vision.evidence import SMALLEST_HEAD_PX
 from edgevision.vision.model import Stage
-from edgevision.vision.search import SMALLEST_HEAD_PX
 
 LARGEST_ON_TILE_PX = 52
 PHOTOS_AT_ONCE = 200

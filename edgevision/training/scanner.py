@@ -11,8 +11,9 @@ from edgevision.training.examples import Examples, features_of, in_parallel, shu
 from edgevision.training.mining import Miner
 from edgevision.training.recipe import Jitter, ScanRecipe
 from edgevision.vision import fields as f
+from edgevision.vision.evidence import SMALLEST_HEAD_PX
 from edgevision.vision.model import Forest, Stage
-from edgevision.vision.search import SMALLEST_HEAD_PX
+from edgevision.vision.search import SCALE_STEP
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +51,8 @@ def train_scanner(
 ) -> Stage:
     stage = Stage(recipe.name, recipe.layout())
     heads = tiles[: recipe.samples]
-    # Wherever a head is, the nearest place scanned is within half a cell and a sixth of an octave.
-    size = heads.truth[:, f.HEAD_SIZE] * 2 ** rng.uniform(-1 / 6, 1 / 6, len(heads))
+    # Wherever a head is, the nearest place scanned is within half a cell and half a step of scale.
+    size = heads.truth[:, f.HEAD_SIZE] * SCALE_STEP ** rng.uniform(-0.5, 0.5, len(heads))
     cell = 2 * size * recipe.crop.span / recipe.crop.size
     centre = heads.truth[:, f.HEAD] + cell[:, None] * rng.uniform(-0.5, 0.5, (len(heads), 2))
     heads = replace(heads, heads=f.placed(centre, size))

@@ -131,11 +131,11 @@ def train_finder(
     def reaches(rows: np.ndarray) -> np.ndarray:
         return _holds(bare, rows, recipe.needs)
 
-    # Stages that only judge do not pick the false heads, for the reason given at `screen`.
+    # Stages that only judge heads do not pick the false ones, for the reason given at `screen`.
     # The exception is a stage that `needs` their doubt.
     scan, *later = earlier
     if not recipe.needs.keys() & JUDGEMENTS:
-        earlier = [scan, *(stage for stage in later if set(stage.layout["fields"]) - JUDGEMENTS)]
+        earlier = [scan, *(stage for stage in later if stage.layout["fields"] != ["head_odds"])]
     false = miner.mine(earlier, wanted, recipe.passes, rng, reaches).jittered(recipe.jitter, rng)
     parts = [heads, false]
     if recipe.cut_off:

@@ -44,5 +44,10 @@ def placed(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return rows
 
 
+def places(rows: np.ndarray) -> np.ndarray:
+    """As complex numbers, x + iy. A view, which moves with the rows."""
+    return rows[:, HEAD].view(np.complex64)[:, 0]
+
+
 def probability(odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * odds)

@@ -11,14 +11,16 @@ from edgevision import _core
 from edgevision.errors import UserError
 from edgevision.readings import Heads
 from edgevision.vision import fields as f
+from edgevision.vision.evidence import calibrate
 from edgevision.vision.model import Model, Stage
 from edgevision.vision.plan import ReadingPlan
-from edgevision.vision.search import calibrate
 
 SMALLEST_POSED_PX, SMALLEST_SMILING_PX = 14, 17  # of the face; training has none much smaller
 FACE_SEEN_ODDS = -3.0  # those odds are for a stray proposal, and this is known to be a head
 MOUTH_SEEN_ODDS = -1.0
 WIDEST_SMILING_YAW = 80
+# A step right and down, and a growth, in face sizes; then a roll.
+EITHER_SIDE = np.outer((1, -1), (0.02, -0.02, 0.04, 4))
 
 Chain = tuple[tuple[Stage, ...], tuple[_core.Stage, ...], np.ndarray]  # with each one's seconds
 
@@ -72,7 +74,13 @@ class HeadReader:
         calibrate(self.model, rows)
 
     def read(self, rows: np.ndarray) -> None:
-        self.run(self.model.read, rows)
+        """The mean of two readings from either side, which errs less than one from the middle."""
+        both = np.array([rows, rows])
+        both[..., f.FACE] += EITHER_SIDE[:, None, :2] * rows[:, f.FACE_SIZE, None]
+        both[..., f.FACE_SIZE] *= 1 + EITHER_SIDE[:, 2:3]
+        both[..., f.ROLL] += EITHER_SIDE[:, 3:]
+        self.run(self.model.read, both.reshape(-1, rows.shape[1]))
+        rows[:] = (both[0] + both[1]) / 2
 
     def glimpse(self, rows: np.ndarray) -> np.ndarray:
         start, glimpses = time.perf_counter(), f.no_glimpses(len(rows))
