@@ -76,9 +76,8 @@ class Attention(PerSeat):
         ]
         self.target.wanted = self.target.state.copy()
 
-    def place(self, nose: np.ndarray, presence: Presence, blind: bool) -> None:
-        """Where the heads are, until the next call."""
-        self.targets.see_from(nose)
+    def place(self, presence: Presence, blind: bool) -> None:
+        """Who is there, until the next call."""
         self.facing.forget(presence.gone)
         self._presence, self._nobody = presence, self.unknown if blind else self.absent
 

@@ -15,6 +15,7 @@ from edgevision.vision import fields as f
 from edgevision.vision.heads import HeadReader
 
 UNMOVED_PX = 2
+LEEWAY = 0.12  # of a face: 2 cm, by which a nose may move before the targets are sighted afresh
 BLANK_CONTRAST = 3.0  # grey levels: the spread of a covered or unlit picture
 
 
@@ -23,7 +24,7 @@ class Classroom:
         self.layout = layout
         self._counted = np.flatnonzero(~layout.excluded)
         self._ids = tuple(layout.seat_ids[seat] for seat in self._counted)
-        self._pixels = layout.seat_pixels[self._counted]
+        self._leeway = LEEWAY * layout.face_px[self._counted, None]
         offsets = layout.seat_positions[self._counted] - layout.camera.position
         self._ranges = np.linalg.norm(offsets, axis=1)[:, None]
         corrections = layout.corrections[self._counted]
@@ -31,6 +32,7 @@ class Classroom:
         self._tracker = Tracker(layout)
         self._attention = Attention(layout, len(self._ids), prior_state)
         self._mouths, self._smiles = RestingMouths(len(self._ids)), Smiles(len(self._ids))
+        self._aim(layout.seat_pixels[self._counted])
 
     def inherit(self, earlier: "Classroom") -> None:
         """Seats that have not moved keep their state and what they have learnt."""
@@ -81,15 +83,22 @@ class Classroom:
         """What depends on where heads are, which changes little from one round to the next."""
         self._seen = presence.seen.nonzero()[0]
         self._head = np.where(presence.seen, presence.seen.cumsum() - 1, -1)
-        camera, nose = self.layout.camera, rows[:, f.NOSE]
-        rays = camera.rays(np.where(np.isnan(nose), self._pixels, nose))
-        self._axes = camera.pose_axes(rays)
-        # A head's range is its seat's: a picture alone says little about distance.
-        self._nose = camera.position + rays * self._ranges
+        nose = rows[:, f.NOSE]
+        nose = np.where(np.isnan(nose), self._placed, nose)
+        if np.count_nonzero(abs(nose - self._placed) > self._leeway):
+            self._aim(nose)
         # A covered lens is not an empty room.
         blind = not len(self._seen) and frame[::48, ::48].std((0, 1)).max() < BLANK_CONTRAST
-        self._attention.place(self._nose, presence, blind)
+        self._attention.place(presence, blind)
         self._mouths.forget(presence.gone)
+
+    def _aim(self, nose_pixels: np.ndarray) -> None:
+        camera = self.layout.camera
+        rays = camera.rays(nose_pixels)
+        self._placed, self._axes = nose_pixels, camera.pose_axes(rays)
+        # A head's range is its seat's: a picture alone says little about distance.
+        self._nose = camera.position + rays * self._ranges
+        self._attention.targets.see_from(self._nose)
 
     def _corrected(self, facing: np.ndarray) -> np.ndarray:
         if self._corrections is None:
