@@ -100,3 +100,17 @@ def test_bench_reports_the_seats_tracked_and_every_stage(model, tmp_path, capsys
     figures = json.loads(capsys.readouterr().out)
     assert (figures["seats_tracked"], figures["frames"]) == (8, 5)
     assert {stage.name for stage in model.stages} < figures["stages_ms"].keys()
+
+
+def test_heads_too_small_to_be_sought_alone_are_found_in_a_row_with_a_larger_one(model, photos):
+    full = Pipeline(model).process(photos[0], 0).heads
+    picture, noses = np.full((400, 900), 128, np.uint8), []
+    for left, face_px in ((40, 23), (340, 16), (640, 16)):
+        scale = face_px / full.face_px[0]
+        small = cv2.resize(photos[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        top = round(150 - scale * full.nose[0, 1])
+        picture[top:, left:][: small.shape[0], : small.shape[1]] = small
+        noses.append((left + scale * full.nose[0, 0], 150))
+    heads = Pipeline(model).process(picture, 0).heads
+    assert np.nanmin(np.linalg.norm(heads.nose[:, None] - noses, axis=2), 0).max() < 4

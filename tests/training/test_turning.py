@@ -16,7 +16,8 @@ def a_portrait(yaw=0, pitch=0, roll=0):
     """A dark person before a white wall, with a bright spot on the tip of the nose."""
     truth = f.blank(1)[0]
     truth[f.FACE], truth[f.FACE_SIZE] = portraits.CENTRE, portraits.FACE_PX
-    truth[[f.YAW, f.PITCH, f.ROLL, f.SMILE_ODDS, f.FACE_ODDS]] = yaw, pitch, roll, 0.9, 1
+    truth[[f.YAW, f.PITCH, f.ROLL, f.SMILE_ODDS]] = yaw, pitch, roll, 0.9
+    truth[[f.HEAD_ODDS, f.FACE_ODDS]] = 1
     marks = 0.29 * (LANDMARKS - (0, 24, 50)) @ turning._axes(truth)[:2].T + portraits.CENTRE
     truth[f.EYES], truth[f.NOSE], truth[f.MOUTH] = marks
     derive_head(truth)
