@@ -10,11 +10,10 @@ from edgevision.seats.presence import Presence
 ERROR = np.radians(5.0)  # the standard deviation of a pose on each axis
 SLACK = np.radians(3.25)  # eyes do the last of a turn, so a head this far off a target counts
 DESK_SINE = np.sin(np.radians(-12.0))  # well short of a desk, since bowed heads are read short
-# How much likelier than any other the present target is taken to be: at first, and more when still.
-FRESH_PRIOR, PRIOR = 1.1, 1.7
+PRIOR = 1.8  # how much likelier than another the present target is taken to be, less 1, when still
 JUMP = np.radians(5.5)
 MEMORY_SECONDS = 2.0
-HOLD_SECONDS, UNREAD_HOLD_SECONDS = 0.4, 0.6
+HOLD_SECONDS, UNREAD_HOLD_SECONDS = 0.3, 0.6
 
 
 def _lean_below(angle: np.ndarray) -> np.ndarray:
@@ -92,7 +91,7 @@ class Attention(PerSeat):
         weighted = chances[: self.unknown]
         if self._prior_state:
             # What a head faced before it last moved says little: the prior grows as it holds still.
-            prior = FRESH_PRIOR - 1 + self.facing.span[:, 0] ** 2 * (PRIOR / MEMORY_SECONDS**2)
+            prior = self.facing.span[:, 0] ** 2 * (PRIOR / MEMORY_SECONDS**2)
             weighted = weighted * (1 + prior * (state == self._read_targets))
         wanted, unread = weighted.argmax(0), np.isnan(facing[:, 0]) | self._presence.gone
         hold = np.where(unread, UNREAD_HOLD_SECONDS, HOLD_SECONDS) * self._prior_state

@@ -30,6 +30,7 @@ class RunningMean(PerSeat):
     def __init__(self, seats: int, width: int, jump: float, memory_seconds: float) -> None:
         self.jump, self.memory_seconds = jump, memory_seconds
         self.mean = np.full((seats, width), np.nan)
+        self._across = np.ones((width, 1))
         self.last, self.before = self.mean.copy(), self.mean.copy()
         self.span = np.zeros((seats, 1))  # seconds in the mean
 
@@ -39,7 +40,7 @@ class RunningMean(PerSeat):
         low, high = np.fmin(self.last, self.before), np.fmax(self.last, self.before)
         median = np.fmin(np.fmax(values, low), high)
         change = median - self.mean
-        same = np.add.reduce(change * change, 1, keepdims=True) < self.jump**2
+        same = (change * change).dot(self._across) < self.jump**2
         self.span = np.minimum(self.span * same + elapsed, max(self.memory_seconds, elapsed))
         self.mean = np.where(same, self.mean + change * (elapsed / self.span), median)
         self.before, self.last = self.last, values

@@ -58,9 +58,12 @@ class Occupancy(PerSeat):
     def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray, seconds: float) -> None:
         """`rows` are these seats' heads as they were last seen."""
         offset = (f.places(rows) - self.rests[seats]) / self._sizes[seats]
-        seated = (self.sure | self.stirred)[seats] & (abs(offset - 1j * LOWERED) < SEATED)
+        own = (self.sure | self.stirred)[seats]
+        seated = own & (abs(offset - 1j * LOWERED) < SEATED)
         self.there_at[seats[self.sure[seats]]] = seconds
-        self.sure[seats], self.watched[seats] = False, np.nan
+        # A seat that has just lost its student may try a neighbour's head, and must go on watching.
+        settled = own | ~(self.there_at[seats] > seconds - GONE_SECONDS)
+        self.sure[seats], self.watched[seats[settled]] = False, np.nan
         self._watch(reader, seats[seated], rows[seated])
 
     def update(

@@ -11,10 +11,10 @@ SEARCH_REACH = 1.45  # head sizes
 SMALLEST_HEAD_PX = 16
 HALF_STEP = SCALE_STEP**0.5  # the two scales searched lie either side of the seat's
 SEARCH_SECONDS = 2.0  # between searches of a seat with no clear face, if its picture stays the same
-RECHECK_SECONDS = 12.0  # and of one with a face, in case that is a poster's
+RECHECK_SECONDS = 24.0  # and of one with a face, in case that is a poster's
 AREA_SPAN = 3.6  # head sizes: the picture around an empty seat that is watched
 AREA_LEVELS = 14  # of grey: a change in any part of it that may be somebody
-AT_ONCE, SHARE_AT_ONCE = 4, 0.13  # seats that one frame searches, or this share if that is more
+AT_ONCE, SHARE_AT_ONCE = 8, 0.13  # seats that one frame searches, or this share if that is more
 
 
 class Searches(PerSeat):

@@ -7,6 +7,9 @@ from edgevision.vision import fields as f
 
 HYSTERESIS = 0.12  # of probability, either side of a half
 HOLD_SECONDS = 0.4
+# By state: no smile, a smile, and from the end, new and unread.
+THRESHOLDS = 0.5 + HYSTERESIS * np.array([1, -1, 0, 0])
+OPPOSITES = np.array([1, 0, np.nan, np.nan])
 
 # In odds. With this rise from rest, 1% of the views of held-out serious faces read as smiling. Most
 # held-out smiles read above the highest bar, and such a smile counts however long it lasts.
@@ -55,8 +58,6 @@ class Smiles(PerSeat):
     ) -> tuple[np.ndarray, np.ndarray]:
         """1, 0, or -1 where the mouth cannot be read; and the probability of that state."""
         mean = self.probability.update(smile[:, None], elapsed)[:, 0]
-        state = self.smiling.state
-        threshold = np.where(state < 0, 0.5, 0.5 + HYSTERESIS - 2 * HYSTERESIS * state)
-        wanted = np.where(np.isnan(smile), -1, mean > threshold)
+        wanted = np.where(np.isnan(smile), -1, mean > THRESHOLDS[self.smiling.state])
         state = self.smiling.update(wanted, seconds, HOLD_SECONDS)
-        return state, np.where(state < 0, np.nan, np.where(state == 1, mean, 1 - mean))
+        return state, abs(mean - OPPOSITES[state])

@@ -25,15 +25,18 @@ from edgevision.vision.heads import HeadReader
 from edgevision.vision.realign import realign
 
 HEAD_ABOVE_NOSE = 0.17
-FIND_ODDS, REFIND_ODDS, KEEP_ODDS = 0.0, -1.5, -3.0  # a head that bows or turns looks less like one
+FIND_ODDS, REFIND_ODDS, KEEP_ODDS = 0.0, -2.5, -3.0  # a head that bows or turns looks less like one
 
 BUSY_SECONDS, QUIET_SECONDS = 0.29, 0.99  # between rounds, if little changes and if nothing does
 CHECK_SECONDS = 3.0  # between findings of a clear face whose picture stays the same
 SMALL_CHANGE, LARGE_CHANGE = 0.2, 0.35  # of a glimpse, where an unrelated picture differs by 1
 SETTLED = 0.12  # a head that has moved further than this, or was found so far off, is found again
-LARGEST_START = 1.25
-REALIGNED = 4  # faces in a round: their looks fill one vector
+LARGEST_START = 1.0  # of the seat's head size
+VOUCHING_ODDS, VOUCHED = 4.5, 1.15  # of a face, and head sizes for each of its own
+REALIGNED = 8  # faces in a round: their looks fill two vectors
 OVERLAP = 0.8
+SINKS, STRAYS = 0.35, 0.8
+RESEAT, RESEAT_SECONDS = 0.3, 1.5  # with no newcomer, heads keep their seats for so far and long
 PROPOSALS_A_SEAT = 4  # searched; the scan's best
 FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
 
@@ -48,7 +51,8 @@ class Tracker(PerSeat):
         self._wanted = ~layout.excluded
         self._size = layout.face_px * f.HEAD_PER_FACE
         self._settled = SETTLED * self._size
-        self._round_at = self._glanced_at = -np.inf
+        self._round_at = self._glanced_at = self._seated_at = -np.inf
+        self._seated_from = np.zeros(count, complex)
         self._behind = True  # there are seats to search on the next frame
         self._homes = layout.seat_pixels @ np.array([1, 1j]) - 1j * HEAD_ABOVE_NOSE * self._size
         self.searches = Searches(self._wanted, self._size)
@@ -82,9 +86,8 @@ class Tracker(PerSeat):
         found, presence = NO_SEATS, None
         if needed or np.count_nonzero(stale):
             found, presence = self._round(reader, stale, changed, seconds)
-            firm = self.clear & (self.heads[:, f.HEAD_ODDS] > SURE_ODDS)  # others' crops wander
-            self._carried = firm[:, None] & reader.plan.carried
-            self.refinement[stale >= firm] = self.refinement[found] = 0
+            self._carried = self.clear[:, None] & reader.plan.carried  # others' crops wander
+            self.refinement[stale >= self.clear] = self.refinement[found] = 0
         rows = self.heads + self.refinement
         reader.read_again(rows, found)
         if len(found):
@@ -163,8 +166,12 @@ class Tracker(PerSeat):
             return again
         count, starts = len(changed), np.concatenate([self.heads[again], proposals])
         found = f.placed(starts[:, f.HEAD], starts[:, f.HEAD_SIZE])
-        sizes, usual = found[: len(again), f.HEAD_SIZE], self._size[again]
-        np.minimum(sizes, LARGEST_START * usual, out=sizes)  # or big hair grows with each finding
+        # Big hair would grow with each finding until its face is lost, so only a clear face may
+        # vouch for a head that is larger than the seat's.
+        sizes, earlier = found[: len(again), f.HEAD_SIZE], starts[: len(again)]
+        vouched = (earlier[:, f.FACE_ODDS] > VOUCHING_ODDS) * earlier[:, f.FACE_SIZE]
+        usual = np.fmax(self._size[again], VOUCHED * vouched)
+        np.minimum(sizes, LARGEST_START * usual, out=sizes)
         reader.find(found)
         found, newcomers = found[: len(again)], found[len(again) :]
 
@@ -180,14 +187,7 @@ class Tracker(PerSeat):
         ranked = rows.copy()
         ranked[:count, f.HEAD_ODDS] += 4  # a followed head outranks a fresh proposal of itself
         kept = np.array(apart(ranked), int)
-        occupancy = self.occupancy
-        taken, bereft = occupancy.sure | occupancy.stirred, occupancy.stayed > self.seen
-        seating = Seating(self._homes, occupancy.rests, self._size, self._wanted, taken, bereft)
-        seats, members = assign(rows[kept], kept, seating)
-        sources = kept[members]
-        # Less is asked of a head at a seat that has only just lost one.
-        enough = (sources < count) | (rows[sources, f.HEAD_ODDS] > FIND_ODDS) | self._missed[seats]
-        seats, sources = seats[enough], sources[enough]
+        seats, sources = self._seated(rows, kept, seconds)
         self.heads.fill(np.nan)
         self.heads[seats] = rows[sources]
         if len(arrived := seats[sources != seats]):
@@ -196,3 +196,25 @@ class Tracker(PerSeat):
         new = seats[replaced[seats]]
         self.glimpses[new] = reader.glimpse(self.heads[new])
         return new
+
+    def _seated(
+        self, rows: np.ndarray, kept: np.ndarray, seconds: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Seats, and which of the kept rows each gets. The seats' own rows come first."""
+        count, occupancy = len(self.seen), self.occupancy
+        if seconds < self._seated_at + RESEAT_SECONDS and kept.max(initial=0) < count:
+            moved = abs(self._place - self._seated_from) > RESEAT * self._size
+            if not np.count_nonzero(moved):
+                return kept, kept
+        taken, bereft = occupancy.sure | occupancy.stirred, occupancy.stayed > self.seen
+        seating = Seating(self._homes, occupancy.rests, self._size, self._wanted, taken, bereft)
+        seats, members = assign(rows[kept], kept, seating)
+        sources = kept[members]
+        place, odds = f.places(rows)[sources], rows[sources, f.HEAD_ODDS]
+        self._seated_at, self._seated_from[seats] = seconds, place
+        # Less is asked of a head at a seat that has only just lost one. But a student who bows or
+        # turns stays or sinks, so a doubtful head elsewhere is a neighbour's.
+        far = abs((place - occupancy.rests[seats]) / self._size[seats] - 1j * SINKS) > STRAYS
+        astray = far & (odds < SURE_ODDS) & (bereft & (occupancy.rest_seconds > 0))[seats]
+        enough = (sources < count) | (((odds > FIND_ODDS) | self._missed[seats]) > astray)
+        return seats[enough], sources[enough]

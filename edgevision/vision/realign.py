@@ -6,8 +6,9 @@ from edgevision.vision import fields as f
 from edgevision.vision.evidence import CLEAR_FACE_ODDS, NO_FACE_ODDS
 from edgevision.vision.heads import HeadReader
 
-# Other places to start from, as a step right and down in head sizes, and a change of size.
-STARTS = np.array([(0.13, 0.08, 0.85), (-0.13, 0.08, 0.85), (0.1, 0, 1.18), (-0.1, 0, 1.18)])
+# Other places to start from, as a step right and down in head sizes, and a change of size. A lost
+# face is mostly one inside big hair or a hood, so most are smaller.
+STARTS = np.array([(0.13, 0.08, 0.8), (-0.13, 0.08, 0.8), (0, 0.15, 0.62), (0, 0, 1.2)])
 SAME_HEAD = 0.35  # head sizes
 
 

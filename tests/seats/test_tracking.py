@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -151,3 +153,14 @@ def test_a_new_room_keeps_the_state_of_seats_that_stay(a_class):
     )
     assert lesson.play(0.2) == {"A0": "absent", "A1": "right"}
     assert lesson.smiles["A1"] == [1]
+
+
+def test_a_hooded_student_stays_present_when_the_seat_tries_another_head_first(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE))
+    hooded = lesson.Student(NOSE, None, odds=-4, stirs=False)
+    lesson.play(0.1, replace(hooded, stirs=True))
+    lesson.play(0.4, hooded, lesson.Student((4.2, 4, 1.35), odds=1, stirs=False))
+    lesson.play(0.6, hooded, lesson.Student((4.2, 4, 1.35), None, odds=-9))
+    assert lesson.play(20, replace(hooded, stirs=True)) == {"A1": "unknown"}
+    assert "absent" not in lesson.changes["A1"]
