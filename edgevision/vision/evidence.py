@@ -23,8 +23,7 @@ def head_evidence(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A mean of the head's odds and its face's, and the logarithm of its size.
 
     The larger a face, the more it shows and the more it counts beside the outline. A head may show
-    no face, so the lack of one counts only so far against it. Size is evidence too, because a
-    picture has far more small things than large ones that could be mistaken for a head.
+    no face, so the lack of one counts only so far against it.
     """
     size = log_size(rows)
     share = np.minimum(0.25 + 0.2 * size, 0.6)

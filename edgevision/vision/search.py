@@ -6,9 +6,8 @@ import numpy as np
 
 from edgevision import _core
 from edgevision.vision import fields as f
-from edgevision.vision.company import odds_from_company
+from edgevision.vision.company import odds_from_company, odds_from_share
 from edgevision.vision.evidence import (
-    CLEAR_FACE_ODDS,
     SMALLEST_HEAD_PX,
     apart,
     beside,
@@ -18,14 +17,14 @@ from edgevision.vision.evidence import (
 from edgevision.vision.heads import HeadReader
 from edgevision.vision.realign import realign
 
-FOUND_ODDS = -2.0  # 85% of the heads found in held-out crowds are then real
+FOUND_ODDS = -1.8  # 85% of the heads found in held-out crowds are then real
 SECOND_LOOK_ODDS = 1.5  # how far short of that a first look may fall
-SURE_HEAD_ODDS = 3.0
-HASTE = 1.1 * SMALLEST_HEAD_PX**2  # the scan asks for 1.1 more odds of the smallest heads
+SURE_HEAD_ODDS = 2.5
+HASTE = 1.8 * SMALLEST_HEAD_PX**2  # the scan asks for 1.8 more odds of the smallest heads
 HOPELESS_ODDS, HOPE_PER_SIZE = -0.7, 1.5
 SCALE_STEP = 2**0.5  # the core's
 # The smallest scale would cost as much as all the others, so only the far rows of a room get it.
-LONE_HEAD_PX, FAR_HEAD_PX, FAR_REACH_PX = 30, 36, 30
+LONE_HEAD_PX, FAR_HEAD_PX, FAR_REACH_PX = 30, 32, 25
 
 Window = tuple[float, ...]
 
@@ -49,7 +48,7 @@ def search(
     rows = _looked_at_twice(reader, rows[_core.best_apart(rows, 0.15, 1.25)])
     rows = rows[apart(rows)]
     if not calibrating:
-        rows[:, f.HEAD_ODDS] += odds_from_company(rows)
+        rows[:, f.HEAD_ODDS] += odds_from_company(rows) + odds_from_share(rows, reader.size)
         rows = rows[np.argsort(-rows[:, f.HEAD_ODDS], kind="stable")]
     rows = rows[rows[:, f.HEAD_ODDS] > least_odds]
     realign(reader, rows)
@@ -69,7 +68,7 @@ def _with_more(
 
 
 def _clear(rows: np.ndarray) -> np.ndarray:
-    return rows[(rows[:, f.HEAD_ODDS] > SURE_HEAD_ODDS) & (rows[:, f.FACE_ODDS] > CLEAR_FACE_ODDS)]
+    return rows[(rows[:, f.HEAD_ODDS] > SURE_HEAD_ODDS) & (rows[:, f.FACE_ODDS] > 0)]
 
 
 def _judged(reader: HeadReader, rows: np.ndarray, hopeless: float) -> np.ndarray:
