@@ -82,9 +82,10 @@ reproduce: install
 
 score: install
 	$(BIN)/python $(SHARED)/tools/score.py --command $(BIN)/edgevision --need \
-	  'pose.found>=95' 'pose.error<=8.1' 'smile.accuracy>=92.7' 'smile.accuracy_small>=92' \
-	  'heads.ap>=49' 'heads.precision>=77' 'clip.found_seated>=97' 'room8.attention>=90' \
-	  'room30.attention>=88.5' 'room30.flicker<=2' 'room_smile.accuracy>=93'
+	  'pose.found>=98' 'pose.error<=7' 'pose.found_small>=97' 'pose.error_small<=7.5' 'pose.nose<=6' \
+	  'smile.accuracy>=94' 'smile.accuracy_small>=92' 'heads.ap>=57' 'heads.precision>=85' \
+	  'clip.found_seated>=99' 'clip.false_per_frame<=0.2' 'clip.false_smiles<=12' \
+	  'room8.attention>=90.5' 'room30.attention>=91.5' 'room30.flicker<=3' 'room_smile.accuracy>=95'
 
 # Without its dependencies, OpenVINO has no telemetry.
 .venv/openvino: | .venv/installed

@@ -41,8 +41,9 @@ def test_a_sudden_turn_is_read_on_its_first_frame(model, target):
         pipeline.process(frame_of(target), 1.2).seats,
         settled_on(model, frame_of(target))[1],
     )
-    assert np.median(np.hypot(warm.yaw - cold.yaw, warm.pitch - cold.pitch)) < 5
-    assert not (abs(warm.yaw - cold.yaw) > 15).any()
+    apart = np.degrees(np.arccos(np.minimum((warm.facing * cold.facing).sum(1), 1)))
+    assert np.median(apart) < 5
+    assert not (apart > 20).any()  # two findings of one deep bow can differ nearly so much
 
 
 def test_an_emptied_chair_has_no_pose_on_its_first_frame(model):

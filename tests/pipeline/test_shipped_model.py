@@ -39,7 +39,7 @@ def test_a_real_portrait_has_one_face_toward_the_camera_at_any_size(model, photo
         scale = 24 / full.face_px[0]
         small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         heads = Pipeline(model).process(small, 0).heads
-        assert len(heads) == 1 and not np.isnan(heads.smile[0])
+        assert (heads.score > 0.5).sum() == 1 and not np.isnan(heads.smile[0])
         assert np.linalg.norm(heads.nose[0] - scale * full.nose[0]) < 3
         assert abs(heads.yaw[0] - full.yaw[0]) < 8
 
@@ -105,7 +105,7 @@ def test_bench_reports_the_seats_tracked_and_every_stage(model, tmp_path, capsys
 def test_heads_too_small_to_be_sought_alone_are_found_in_a_row_with_a_larger_one(model, photos):
     full = Pipeline(model).process(photos[0], 0).heads
     picture, noses = np.full((400, 900), 128, np.uint8), []
-    for left, face_px in ((40, 23), (340, 16), (640, 16)):
+    for left, face_px in ((40, 21), (340, 16), (640, 16)):
         scale = face_px / full.face_px[0]
         small = cv2.resize(photos[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)

@@ -1,20 +1,20 @@
 # The shipped model. docs/training.md describes the keys.
 seed: 0
 tiles:
-  count: 340000
+  count: 375000
   held_out: 16000
   sets: {fairface: 1, genki: 2.4, lfw: 1.3, london: 1, pointing04: 0.6, hardhat: 1.7, coco: 1.6}
   favour_faceless: 3.5
 
 scan:
   name: detect
-  crop: {anchor: head, span: 2, size: 48, patch: 16}
+  crop: {anchor: head, span: 2, size: 32, patch: 12}
   estimates: {head_odds: 1}
-  samples: 120000
-  rounds: [16, 48, 128]
-  boosted: {trees: 320, depth: 5, candidates: 1024, judges: 12000, window: 32000, rate: 0.4, ridge: 100, refits: 0}
+  samples: 200000
+  rounds: [16, 48, 160]
+  boosted: {trees: 512, depth: 5, candidates: 1024, judges: 12000, window: 32000, rate: 0.4, ridge: 100, refits: 0}
   weights: &whole_photos {fairface: 0.6, genki: 1.2, lfw: 1.2, hardhat: 1.7, coco: 1.5, new_view: 0.8}
-  miss: 0.08
+  miss: 0.065
 
 find:
   - name: locate
@@ -37,6 +37,7 @@ find:
     crop: {anchor: head, span: 1.4, size: 48, rectangles: [[2, 2], [4, 4]]}
     estimates: {face_x: 0.05, face_y: 0.05, face_size: 0.06, roll: 7, yaw: 12, pitch: 12}
     screen: {head_odds: [-3, 1000]}
+    samples: 500000
     weights: &small_faces {hardhat: 0.5, coco: 0.5}
     jitter: {place: 0.035, size: 0.06}
     boosted: {trees: 2000, judges: 16000, window: 24000, ridge: 2000}
@@ -68,6 +69,26 @@ find:
     rounds: [500]
     jitter: {place: 0.012, size: 0.02, roll: 2, pose: 3}
     boosted: {trees: 5000, depth: 5, judges: 8000, window: 24000, rate: 0.22, ridge: 250, refits: 1}
+  - name: rescue
+    crop: {anchor: face, span: 1.7, size: 48, upright: true, rectangles: [[2, 2], [4, 4]]}
+    estimates: &lost_face {face_x: 0.06, face_y: 0.06, face_size: 0.07, roll: 7, yaw: 10, pitch: 10}
+    needs: &faint {face_odds: [-5, 3]}
+    screen: {head_odds: [-2, 1000]}
+    samples: 400000
+    weights: *small_faces
+    jitter: &unsettled {place: 0.04, size: 0.06, roll: 7, pose: 10}
+    boosted: {trees: 2000, judges: 16000, window: 16000, ridge: 2000}
+  - name: resettle
+    crop: {anchor: face, span: 1.5, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
+    estimates: *lost_face
+    needs: *faint
+    screen: {head_odds: [-2, 1000]}
+    under: {yaw: [35]}
+    overlap: 12
+    samples: 400000
+    weights: *small_faces
+    jitter: *unsettled
+    boosted: *for_place
   - name: review
     crop: {anchor: head, span: 1.4, size: 48, mirror: true}
     estimates: {head_odds: 1}
@@ -86,7 +107,7 @@ find:
     crop: {anchor: face, span: 1.05, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {face_odds: 1}
     keep: {face_odds: 0.55}
-    screen: {face_odds: [-3, 5]}
+    screen: {face_odds: [-4.5, 5]}
     under: {yaw: [35]}
     overlap: 5
     samples: 280000
@@ -104,6 +125,16 @@ find:
     passes: 8
     jitter: {place: 0.01, size: 0.015, pose: 3}
     boosted: {trees: 4000, depth: 5, judges: 8000, window: 24000, rate: 0.2, ridge: 250, refits: 1}
+  - name: behind
+    crop: {anchor: head, span: 2, size: 48, rectangles: [[1, 1], [2, 2]]}
+    estimates: {head_odds: 1}
+    needs: {head_odds: [-2.5, 1000], face_odds: [-1000, -1.5]}
+    keep: {head_odds: 0.5}
+    samples: 150000
+    weights: {hardhat: 2.5, coco: 2.5}
+    passes: 6
+    jitter: {place: 0.015, size: 0.025}
+    boosted: {trees: 3000, depth: 5, judges: 8000, window: 24000, rate: 0.2, ridge: 250, refits: 1}
 
 read:
   - name: contour
@@ -124,15 +155,17 @@ read:
     crop: {anchor: face, span: 1.7, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
     estimates: &direction {yaw: 5, pitch: 5}
     keep: {yaw: 0.3, pitch: 0.3}
+    samples: 500000
     under: *turn
     overlap: 8
     weights: *small_faces
     jitter: &settled {place: 0.012, size: 0.02, roll: 2, pose: 5}
-    boosted: &for_direction {trees: 2500, candidates: 512, judges: 24000, window: 24000, ridge: 3000}
+    boosted: &for_direction {trees: 1600, candidates: 512, judges: 24000, window: 24000, ridge: 3000}
   - name: L5
-    crop: {anchor: face, span: 1.15, size: 48, upright: true, mirror: true, rectangles: [[2, 2], [4, 4]]}
+    crop: {anchor: face, span: 1, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: *direction
     keep: {yaw: 0.55, pitch: 0.55}
+    samples: 500000
     under: *turn
     overlap: 8
     weights: *small_faces
@@ -156,7 +189,7 @@ read:
   - name: lips
     crop: {anchor: mouth, span: 0.55, size: 32, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1}
-    screen: {smile_odds: [-4, 4]}
+    screen: {smile_odds: [-3, 3]}
     keep: {smile_odds: 0.55}
     samples: 500000
     weights: *smiles
@@ -165,7 +198,7 @@ read:
   - name: eyes
     crop: {anchor: eyes, span: 1.3, size: 48, upright: true, mirror: true, rectangles: [[1, 1], [2, 2]]}
     estimates: {smile_odds: 1}
-    needs: {smile_odds: [-4, 4]}
+    needs: {smile_odds: [-2.5, 2.5]}
     keep: {smile_odds: 0.6}
     samples: 500000
     weights: *smiles
