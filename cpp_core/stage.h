@@ -33,13 +33,14 @@ using Cell = std::array<int, 2>; // x, y
 // A feature of a patch, taken apart so that it can be found in a grid of any size.
 struct FeaturePlace {
   FeaturePlace(int feature, const Grid& patch)
-      : rectangle(feature / patch.plane()), row(feature % patch.plane() / patch.width),
-        x(feature % patch.width) {}
+      : row(uint16_t(feature % patch.plane() / patch.width)),
+        rectangle(uint8_t(feature / patch.plane())), x(uint8_t(feature % patch.width)) {}
   // From the patch's corner.
   [[nodiscard]] uint32_t offset(const Grid& in) const {
     return rectangle * in.plane() + row * in.width + x;
   }
-  int rectangle, row, x;
+  uint16_t row; // narrow, since the scan reads them all for each tile
+  uint8_t rectangle, x;
 };
 
 struct Stage {

@@ -30,7 +30,7 @@ def marked(path):
     heads = np.zeros((LANES, len(_core.FIELDS)), np.float32)
     heads[:, f.POINTS] = np.tile(200 + 220 * np.indices((8, 2)).reshape(2, -1).T, 6)
     heads[:, f.SIZES] = HEAD_PX * np.array([1, 1 / f.HEAD_PER_FACE, *f.HALF_HEAD])
-    heads[:, f.ROLL] = 5
+    heads[:, f.ROLL], heads[:, f.FACE_ODDS] = 5, -2  # in doubt, so that every stage runs
     for _ in range(2):  # the first time makes the buffers and the pyramid
         os.getppid()
         reader.scan(model.scan.core, SEAT)
