@@ -22,10 +22,11 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[demo]'
 	@touch $@
 
-# The packages of one of pyproject.toml's dependency groups.
+# The packages of one of pyproject.toml's dependency groups. On a new Python, scikit-image may have a
+# wheel only of its release candidate, which serves: the tests take just its photos.
 .venv/with-%: pyproject.toml | .venv/installed
 	$(BIN)/pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --group $*
+	$(BIN)/pip install --quiet --only-binary scikit-image --group $*
 	@touch $@
 
 export VIDEO
