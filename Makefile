@@ -93,13 +93,13 @@ score: install
 	$(BIN)/pip install --quiet --no-deps openvino
 	@touch $@
 
-# Kept apart, since MediaPipe's own dependencies would replace our OpenCV.
+# Only for the weights in this release's wheel, which OpenCV runs. None of its code is imported.
 build/mediapipe: | .venv/installed
-	$(BIN)/pip install --quiet --no-deps --target $@ mediapipe==0.10.14 'protobuf<5' absl-py \
-	  flatbuffers sounddevice
+	$(BIN)/pip install --quiet --no-deps --python-version 3.12 --target $@ mediapipe==0.10.14
 
 labels: install .venv/with-test .venv/openvino build/mediapipe
-	PYTHONPATH=build/mediapipe $(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS)
+	$(BIN)/python -m edgevision.training.relabel $(DATA) $(SHARED)/tools/peers.py $(PEERS) \
+	  build/mediapipe/mediapipe/modules/selfie_segmentation/selfie_segmentation.tflite
 
 bench: install .venv/with-test .venv/openvino
 	tests/system-packages.sh

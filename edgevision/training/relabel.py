@@ -115,14 +115,13 @@ def label_faces(data: Path, teachers: Teachers) -> None:
     write("faces.csv.gz", ["set", "file", "score"], [*"xywh", *POINT_NAMES, *ANGLES], rows)
 
 
-def label_outlines(data: Path) -> None:
-    from mediapipe.python.solutions.selfie_segmentation import SelfieSegmentation
-
-    segmenter, rows, middle = SelfieSegmentation(0), [], portraits.SIDE // 2
+def label_outlines(data: Path, weights: Path) -> None:
+    segmenter, rows, middle = cv2.dnn.readNet(str(weights)), [], portraits.SIDE // 2
     heads = [h for h in datasets.portrait_heads(data, relabelled=False) if h.source != "fairface"]
     for head in tqdm(heads, "outlines"):
         portrait = portraits.cut_portrait(head, colour=True)
-        person = segmenter.process(portrait.image[..., ::-1].copy()).segmentation_mask
+        segmenter.setInput(cv2.dnn.blobFromImage(portrait.image, 1 / 255, (256, 256), swapRB=True))
+        person = cv2.resize(segmenter.forward().squeeze(), (portraits.SIDE, portraits.SIDE))
         if person[middle - 16 : middle + 16, middle - 8 : middle + 8].mean() < 0.9:
             continue
         # Well inside, so that none of the wall behind comes along.
@@ -137,7 +136,7 @@ def label_outlines(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    data, peers_script, weights = map(Path, sys.argv[1:])
-    label_outlines(data)
+    data, peers_script, weights, segmenter = map(Path, sys.argv[1:])
+    label_outlines(data, segmenter)
     label_faces(data, Teachers(peers_script, weights))
     label_poses(data, Teachers(peers_script, weights))
