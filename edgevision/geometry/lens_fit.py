@@ -68,7 +68,7 @@ def _refine(
 ) -> tuple[float, Lens] | None:
     """The sum of squared pixel errors and the lens, with `terms` radial coefficients free."""
     (width, height), focal = start.size, start.focal_px[0]
-    matrix = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+    matrix: np.ndarray = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
     bend: np.ndarray = np.zeros(5)
     bend[:terms] = start.distortion[:terms]
     points = [positions.astype(np.float32)], [pixels.astype(np.float32)]

@@ -26,7 +26,7 @@ def sight_warnings(
             warnings.append(f"too small to read (under {READABLE_FACE_PX} px)")
         is_over = np.linalg.norm(pixels - pixel, axis=1) < HIDDEN_WITHIN_FACES * sides
         warnings += [
-            f"hidden behind {ids[i]}" for i in np.flatnonzero(is_over & (sides > side))[:1]
+            f"hidden behind {ids[i]}" for i in np.flatnonzero(is_over & (sides > side))[:1].tolist()
         ]
         if not camera.lens.shows(pixel + HALF_HEAD_FACES * side * np.array([[-1], [1]])).all():
             warnings.append("cut off by the picture's edge")

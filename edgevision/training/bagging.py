@@ -73,7 +73,7 @@ def covered(block: Examples, share: float, rng: np.random.Generator) -> tuple[Ex
         mask = np.zeros_like(image)
         cv2.circle(mask, np.rint(centre - 0.5).astype(int).tolist(), round(radius), (1,), -1)
         other = block.images[rng.integers(len(block.images))]  # shifted so that no face shows
-        shift = (len(other) * rng.uniform(0.4, 0.6, 2)).astype(int)
+        shift = (len(other) * rng.uniform(0.4, 0.6, 2)).astype(int).tolist()
         np.copyto(image, np.roll(other, shift, (0, 1)), where=mask > 0)
         discs[index, f.HEAD], discs[index, f.HEAD_SIZE] = centre, radius
     return replace(block, images=images, image_of=np.arange(len(block), dtype=np.int32)), discs

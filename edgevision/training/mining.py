@@ -116,7 +116,7 @@ class Miner:
         heads, count = f.blank(wanted), 0
         batches = np.array_split(np.arange(len(order)), max(4, len(order) // PHOTOS_AT_ONCE))
         for turns in tqdm(batches, "mining", leave=False):
-            tiles, rows, yields = zip(*in_parallel(visit, turns), strict=True)
+            tiles, rows, yields = zip(*in_parallel(visit, turns.tolist()), strict=True)
             room = round((wanted - count) * len(turns) / (len(order) - turns[0]))
             chosen = rng.permutation(sum(map(len, rows)))[:room]
             images[count:][: len(chosen)] = np.concatenate(tiles)[chosen]

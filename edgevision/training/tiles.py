@@ -49,7 +49,7 @@ class Studio(portraits.Gallery):
                 shares,
                 rng,
             )
-            for person in people
+            for person in people.tolist()
         ]
         images, truth, new_view = map(np.array, zip(*filmed, strict=True))
         return images, truth, people, new_view
