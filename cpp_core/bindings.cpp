@@ -1,8 +1,9 @@
 // The core as Python sees it; edgevision/_core.pyi documents the calls.
+#include "arrays.h" // first, since Python.h has to come before the standard headers
+
 #include <chrono>
 #include <mutex>
 
-#include "arrays.h"
 #include "reader.h"
 
 namespace edgevision {

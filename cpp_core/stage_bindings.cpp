@@ -1,8 +1,9 @@
 // A model's stages as Python sees them; edgevision/_core.pyi documents the calls.
+#include "arrays.h" // first, since Python.h has to come before the standard headers
+
 #include <map>
 #include <string>
 
-#include "arrays.h"
 #include "stage.h"
 
 namespace edgevision {

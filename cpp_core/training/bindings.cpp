@@ -1,8 +1,9 @@
 // The trainer's hot loops as Python sees them; edgevision/_core.pyi documents the calls.
+#include "arrays.h" // first, since Python.h has to come before the standard headers
+
 #include <algorithm>
 #include <optional>
 
-#include "arrays.h"
 #include "training/booster.h"
 #include "training/grower.h"
 
