@@ -130,7 +130,8 @@ class Pointing:
             }
             for lab in self.labs
         ]
-        names = list(dict.fromkeys(name for by_name in errors for name in by_name))
+        longest_first = sorted(errors, key=len, reverse=True)
+        names = list(dict.fromkeys(name for by_name in longest_first for name in by_name))
         rows: list[Row] = [["2017, figure 11", *(7.9 if name == "L5" else "" for name in names)]]
         for lab, by_name in zip(self.labs, errors, strict=True):
             rows.append([lab.title, *(by_name.get(name, "") for name in names)])
