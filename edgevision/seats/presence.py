@@ -15,10 +15,14 @@ from edgevision.vision.heads import HeadReader
 
 GONE_SECONDS = 3.0
 STAY, STAY_SECONDS = 0.35, 0.4  # a head that does not stay this near for this long is passing
+BACK = 0.6  # from its rest: a head that was lost and is found so near need not stay again
 SURE_ODDS = 2.0  # of a head with a face that need not stir
 FAINT_ODDS = -5.0  # of a head: most backs of heads reach them, and few bodies
 FIRST_STIR, STIR = 0.035, 0.012  # a move of 7 mm to fill a seat, and of 2.5 mm to keep it
 STIR_CHANGE = 0.3  # or this change of a glimpse
+# Leaving changes the picture. One that has stirred for a while without changing is a person, who
+# may then hold still for longer.
+PROOF_SECONDS, STILL_SECONDS = 2.0, 20.0
 # Hair can look like a faint face, which points anywhere. A plain face has these odds; or, for a
 # student whose face is never so clear, 1 more than this share of its usual ones.
 PLAIN_ODDS, PLAIN_SHARE = 4.5, 0.45
@@ -52,7 +56,8 @@ class Occupancy(PerSeat):
         self.stay_place = np.full(count, np.nan, complex)
         self.stays_since = np.zeros(count)
         self.there_at = np.full(count, np.nan)  # NaN before the first round
-        self.sure, self.stayed, self.aside, self.stirred = np.zeros((4, count), bool)
+        self.sure, self.stayed, self.aside, self.stirred, self.proven = np.zeros((5, count), bool)
+        self.changed_at = np.zeros(count)  # the watched picture, by more than a stir
         self.watched, self.glimpses = f.blank(count), f.no_glimpses(count)
 
     def lose(self, reader: HeadReader, seats: np.ndarray, rows: np.ndarray, seconds: float) -> None:
@@ -61,6 +66,7 @@ class Occupancy(PerSeat):
         own = (self.sure | self.stirred)[seats]
         seated = own & (abs(offset - 1j * LOWERED) < SEATED)
         self.there_at[seats[self.sure[seats]]] = seconds
+        self._look(reader, seconds)
         # A seat that has just lost its student may try a neighbour's head, and must go on watching.
         settled = own | ~(self.there_at[seats] > seconds - GONE_SECONDS)
         self.sure[seats], self.watched[seats[settled]] = False, np.nan
@@ -81,9 +87,11 @@ class Occupancy(PerSeat):
 
         self.there_at[seen & np.isnan(self.there_at)] = seconds
         np.fmax(self.there_at, -np.inf, out=self.there_at)
-        gone = self.there_at < seconds - GONE_SECONDS
+        self.proven &= self.stirred
+        gone = self.there_at < seconds - np.where(self.proven, STILL_SECONDS, GONE_SECONDS)
         self.stayed = (self.stayed > gone) | (seen > passing)
-        self.sure |= self.stayed & (heads[:, f.HEAD_ODDS] > SURE_ODDS) & ~(face_odds < 0)
+        settled = self.stayed > (passing & (abs(place - self.rests) > BACK * self._sizes))
+        self.sure |= settled & (heads[:, f.HEAD_ODDS] > SURE_ODDS) & ~(face_odds < 0)
         self.there_at[self.sure] = seconds
         doubted = self.sure & (heads[:, f.HEAD_ODDS] < 0)  # it may have slipped onto the chair
         self.sure[doubted], self.stirred[doubted] = False, True
@@ -110,6 +118,15 @@ class Occupancy(PerSeat):
         if len(seats):
             self.watched[seats], self.glimpses[seats] = rows, reader.glimpse(rows)
 
+    def _look(self, reader: HeadReader, seconds: float) -> tuple[np.ndarray, np.ndarray]:
+        """How much each watched picture has changed, and how far it has moved."""
+        moved = self.watched.copy()
+        change = reader.follow(moved, self.glimpses)
+        changed = ~(change <= STIR_CHANGE)
+        self.there_at[self.proven & changed] = seconds
+        self.proven[changed], self.changed_at[changed] = False, seconds
+        return change, abs(f.places(moved) - f.places(self.watched)) / self._sizes
+
     def _stirring(
         self,
         reader: HeadReader,
@@ -118,19 +135,19 @@ class Occupancy(PerSeat):
         gone: np.ndarray,
         seconds: float,
     ) -> np.ndarray:
-        moved = self.watched.copy()
-        change = reader.follow(moved, self.glimpses)
-        shift = abs(f.places(moved) - f.places(self.watched)) / self._sizes
+        change, shift = self._look(reader, seconds)
         seats = ((change > STIR_CHANGE) | (shift > np.where(gone, FIRST_STIR, STIR))).nonzero()[0]
         self._watch(reader, seats, np.where(seen[seats, None], heads[seats], self.watched[seats]))
         new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]
         self._watch(reader, new, heads[new])
         seats = seats[self.stayed[seats]]
-        if np.count_nonzero(seen[seats]) < len(seats):  # or is it the student behind?
+        known = (seen | self.proven)[seats]
+        if np.count_nonzero(known) < len(seats):  # or is it the student behind?
             rows = f.placed(self.watched[seats, f.HEAD], self.watched[seats, f.HEAD_SIZE])
             reader.find(rows)
-            seats = seats[seen[seats] | (rows[:, f.HEAD_ODDS] > FAINT_ODDS)]
+            seats = seats[known | (rows[:, f.HEAD_ODDS] > FAINT_ODDS)]
         self.there_at[seats], self.stirred[seats] = seconds, True
+        self.proven[seats] = self.changed_at[seats] < seconds - PROOF_SECONDS
         return seats
 
     def _learn(

@@ -188,7 +188,7 @@ def test_a_full_disk_stops_neither_frames_nor_delivery(school):
     heard.wait(HEALTH, where=lambda health: health["outbox_problem"])
     school.make(5)
     school.catch_up()
-    resource.prlimit(unit.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    resource.prlimit(unit.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     wait_until(lambda: not heard.payloads(HEALTH)[-1]["outbox_problem"])
     school.finish(unit)
     outbox = Outbox(school.settings.state_dir, "room-101", 1e9)

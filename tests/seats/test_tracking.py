@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from edgevision.vision import fields as f
+
 LEFT, RIGHT = (2.7, 0, 1.6), (5.3, 0, 1.6)
 ONE = {"A1": {"position": [4, 4]}}
 PAIR = {"A1": {"position": [4, 4]}, "A2": {"position": [4.55, 4]}}
@@ -164,3 +166,32 @@ def test_a_hooded_student_stays_present_when_the_seat_tries_another_head_first(a
     lesson.play(0.6, hooded, lesson.Student((4.2, 4, 1.35), None, odds=-9))
     assert lesson.play(20, replace(hooded, stirs=True)) == {"A1": "unknown"}
     assert "absent" not in lesson.changes["A1"]
+
+
+def test_a_faceless_head_that_has_swayed_may_hold_still_but_not_leave_unnoticed(a_class):
+    lesson = a_class(ONE)
+    reader, changes = lesson.reader, lesson.reader.follow
+
+    def follow(rows, glimpses):
+        """A sway moves the picture and does not change it."""
+        if len(reader.truth):
+            rows[~np.isnan(rows[:, f.HEAD_SIZE]), f.HEAD] = reader.truth[0, f.HEAD]
+        return changes(rows, glimpses) + (glimpses[:, 0] != 20 * len(reader.truth))
+
+    reader.follow = follow
+    lesson.play(2, lesson.Student(NOSE))
+    for step in range(8):
+        hair = lesson.Student((4 + 0.005 * (step % 2), 4, 1.2), None, odds=-1, stirs=False)
+        lesson.play(0.6, hair)
+    assert lesson.play(15, hair) == {"A1": "unknown"}
+    assert "absent" not in lesson.changes["A1"]
+    assert lesson.play(4.5) == {"A1": "absent"}
+
+
+def test_someone_who_passes_a_seat_that_was_just_left_does_not_keep_it_taken(a_class):
+    lesson = a_class(ONE)
+    lesson.play(2, lesson.Student(NOSE))
+    lesson.play(2)
+    for x in np.arange(3.6, 4.4, 0.08):
+        lesson.play(0.1, lesson.Student((x, 4, 1.4), stirs=False))
+    assert lesson.play(1.8) == {"A1": "absent"}
