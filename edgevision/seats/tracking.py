@@ -35,7 +35,8 @@ LARGEST_START = 1.0  # of the seat's head size
 VOUCHING_ODDS, VOUCHED = 4.5, 1.15  # of a face, and head sizes for each of its own
 REALIGNED = 8  # faces in a round: their looks fill two vectors
 OVERLAP = 0.8
-SINKS, STRAYS = 0.35, 0.8  # a lost student is looked for so far below the rest, and around there
+# A lost student is looked for so far below the rest, and so far around there.
+SINKS, STRAYS, SURE_STRAYS = 0.35, 0.8, 1.15
 RESEAT, RESEAT_SECONDS = 0.3, 1.5  # with no newcomer, heads keep their seats for so far and long
 PROPOSALS_A_SEAT = 4  # searched; the scan's best
 FADE = 0.03  # of odds, each time that a head is found afresh and keeps its earlier finding
@@ -213,8 +214,10 @@ class Tracker(PerSeat):
         place, odds = f.places(rows)[sources], rows[sources, f.HEAD_ODDS]
         self._seated_at, self._seated_from[seats] = seconds, place
         # Less is asked of a head at a seat that has only just lost one. But a student who bows or
-        # turns stays or sinks, so a doubtful head elsewhere is a neighbour's.
-        far = abs((place - occupancy.rests[seats]) / self._size[seats] - 1j * SINKS) > STRAYS
-        astray = far & (odds < SURE_ODDS) & (bereft & (occupancy.rest_seconds > 0))[seats]
-        enough = (sources < count) | (((odds > FIND_ODDS) | self._missed[seats]) > astray)
+        # turns stays or sinks, so a head elsewhere is a neighbour's or a passer-by's.
+        strayed = abs((place - occupancy.rests[seats]) / self._size[seats] - 1j * SINKS)
+        far = strayed > np.where(odds > SURE_ODDS, SURE_STRAYS, STRAYS)
+        hidden = (bereft | occupancy.stirred) & (occupancy.rest_seconds > 0)
+        astray = far & hidden[seats] & (sources != seats)
+        enough = ((sources < count) | (odds > FIND_ODDS) | self._missed[seats]) > astray
         return seats[enough], sources[enough]

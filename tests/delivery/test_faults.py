@@ -184,7 +184,7 @@ def test_a_full_disk_stops_neither_frames_nor_delivery(school):
     unit = school.start_unit(hold=2)
     wait_until((log := school.folder / "state/outbox.sqlite-wal").exists)
     school.catch_up()
-    resource.prlimit(unit.pid, resource.RLIMIT_FSIZE, (log.stat().st_size, -1))
+    resource.prlimit(unit.pid, resource.RLIMIT_FSIZE, (log.stat().st_size, resource.RLIM_INFINITY))
     heard.wait(HEALTH, where=lambda health: health["outbox_problem"])
     school.make(5)
     school.catch_up()

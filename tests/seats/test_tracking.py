@@ -195,3 +195,13 @@ def test_someone_who_passes_a_seat_that_was_just_left_does_not_keep_it_taken(a_c
     for x in np.arange(3.6, 4.4, 0.08):
         lesson.play(0.1, lesson.Student((x, 4, 1.4), stirs=False))
     assert lesson.play(1.8) == {"A1": "absent"}
+
+
+def test_someone_who_passes_behind_a_hooded_student_does_not_take_the_seat(a_class):
+    lesson, hooded = a_class(ONE), a_class.Student(NOSE, None, odds=-4)
+    lesson.play(2, lesson.Student(NOSE))
+    lesson.play(2, hooded)
+    for x in np.arange(3.3, 4.7, 0.04):
+        lesson.play(0.1, hooded, lesson.Student((x, 4, 1.45), RIGHT))
+    assert lesson.play(8, hooded) == {"A1": "unknown"}
+    assert lesson.changes == {"A1": ["left", "unknown"]}
