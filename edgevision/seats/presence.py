@@ -119,13 +119,13 @@ class Occupancy(PerSeat):
             self.watched[seats], self.glimpses[seats] = rows, reader.glimpse(rows)
 
     def _look(self, reader: HeadReader, seconds: float) -> tuple[np.ndarray, np.ndarray]:
-        """How much each watched picture has changed, and how far it has moved."""
+        """How much each watched picture has changed, and where it is now. A change ends a proof."""
         moved = self.watched.copy()
         change = reader.follow(moved, self.glimpses)
         changed = ~(change <= STIR_CHANGE)
         self.there_at[self.proven & changed] = seconds
         self.proven[changed], self.changed_at[changed] = False, seconds
-        return change, abs(f.places(moved) - f.places(self.watched)) / self._sizes
+        return change, moved
 
     def _stirring(
         self,
@@ -135,7 +135,8 @@ class Occupancy(PerSeat):
         gone: np.ndarray,
         seconds: float,
     ) -> np.ndarray:
-        change, shift = self._look(reader, seconds)
+        change, moved = self._look(reader, seconds)
+        shift = abs(f.places(moved) - f.places(self.watched)) / self._sizes
         seats = ((change > STIR_CHANGE) | (shift > np.where(gone, FIRST_STIR, STIR))).nonzero()[0]
         self._watch(reader, seats, np.where(seen[seats, None], heads[seats], self.watched[seats]))
         new = ((seen > self.sure) & np.isnan(change)).nonzero()[0]

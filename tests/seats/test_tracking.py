@@ -176,7 +176,7 @@ def test_a_faceless_head_that_has_swayed_may_hold_still_but_not_leave_unnoticed(
         """A sway moves the picture and does not change it."""
         if len(reader.truth):
             rows[~np.isnan(rows[:, f.HEAD_SIZE]), f.HEAD] = reader.truth[0, f.HEAD]
-        return changes(rows, glimpses) + (glimpses[:, 0] != 20 * len(reader.truth))
+        return changes(rows, glimpses) + (glimpses != reader.glimpse(rows)).any(1)
 
     reader.follow = follow
     lesson.play(2, lesson.Student(NOSE))
